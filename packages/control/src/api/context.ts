@@ -1,0 +1,32 @@
+import type { ClusterApi, MetricsFrame, Operation, Page } from '@ripstop/core'
+import type { AuditQuery, EventQuery, LogQuery, MetricsQuery, RestoreInput, TimelineQuery } from './inputs.js'
+import type { AuditEntry, Caller, Sample, StoredEvent, StoredLog, Timeline } from './records.js'
+
+export interface Audit {
+  /** Records the attempt, runs it, and records how it ended. */
+  record<Result>(caller: Caller, action: string, input: unknown, run: () => Promise<Result>): Promise<Result>
+  query(query: AuditQuery): Promise<Page<AuditEntry>>
+}
+
+/** What the procedures work with. Interfaces, so that the router's type does not lead to the database. */
+export interface Services {
+  api: ClusterApi
+  gatewayUrl: string
+  samples: Sample[]
+  audit: Audit
+  events: {
+    query(query: EventQuery): Promise<Page<StoredEvent>>
+    timeline(query: TimelineQuery): Promise<Timeline>
+  }
+  metrics: { query(query: MetricsQuery): Promise<MetricsFrame[]> }
+  logs: { query(query: LogQuery): StoredLog[] }
+  uploads: { restore(input: RestoreInput): Promise<Operation> }
+  /** Ends the sockets and sign-ins of a token that was revoked. */
+  forgetToken(id: string): Promise<void>
+}
+
+export interface Context extends Services {
+  caller: Caller
+  /** A link that signs a browser in with the caller's own token. */
+  signInLink(): string
+}
