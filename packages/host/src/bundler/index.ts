@@ -1,0 +1,2 @@
+export { bundleApp, traceApp, type BundleOptions } from './bundle-app.js'
+export { describeBundle, evaluateBundle, type BundleDescription } from './evaluate-bundle.js'
