@@ -1,0 +1,91 @@
+import type { HealthState, NodeStatus, PartitionStatus, ReplicaState, Role, Upgrade, Wait } from '@ripstop/core'
+import { Circle, CircleDashed, Crown, Hourglass, Square } from 'lucide-react'
+import Link from 'next/link'
+import type { ReactNode } from 'react'
+import { humanize } from '@/lib/format'
+import { routes } from '@/lib/routes'
+import { Badge, type Tone } from './ui/badge'
+import { Elapsed } from './ui/time'
+
+export const HEALTH_LABELS: Record<HealthState, string> = { ok: 'Healthy', warning: 'Warning', error: 'Error' }
+
+/** Given its `entity`, a badge that is not ok leads to the cause. */
+export function HealthBadge({ state, entity }: { state: HealthState; entity?: string }): ReactNode {
+  const badge = <Badge tone={state}>{HEALTH_LABELS[state]}</Badge>
+  if (state === 'ok' || entity === undefined) return badge
+  return (
+    <Link
+      prefetch={false}
+      href={routes.health({ entity })}
+      title="See why"
+      className="inline-flex rounded align-middle hover:brightness-95 [&>span]:underline"
+    >
+      {badge}
+    </Link>
+  )
+}
+
+/** Only the instances of a stateless service keep the role `none`. */
+export function roleLabel(role: Role, isStateless?: boolean): string {
+  return role === 'none' ? (isStateless ? 'Instance' : 'No role') : humanize(role)
+}
+
+const ROLE_ICONS: Record<Role, ReactNode> = {
+  primary: <Crown />,
+  activeSecondary: <Circle />,
+  idleSecondary: <CircleDashed />,
+  none: <Square />,
+}
+
+export function RoleBadge({ role, isStateless }: { role: Role; isStateless?: boolean }): ReactNode {
+  return (
+    <Badge tone={role === 'primary' ? 'accent' : 'neutral'} icon={ROLE_ICONS[role]}>
+      {roleLabel(role, isStateless)}
+    </Badge>
+  )
+}
+
+const TONES: Record<
+  ReplicaState | PartitionStatus['status'] | Upgrade['state'] | NodeStatus['status' | 'activation'],
+  Tone
+> = {
+  ready: 'ok',
+  up: 'ok',
+  active: 'ok',
+  completed: 'ok',
+  inBuild: 'busy',
+  opening: 'busy',
+  closing: 'busy',
+  reconfiguring: 'busy',
+  rollingForward: 'busy',
+  draining: 'busy',
+  removing: 'busy',
+  drained: 'warning',
+  paused: 'warning',
+  rollingBack: 'warning',
+  rolledBack: 'warning',
+  down: 'error',
+  quorumLoss: 'error',
+}
+
+/** The state of a node, partition, replica or upgrade. */
+export function StateBadge({ state }: { state: keyof typeof TONES }): ReactNode {
+  return <Badge tone={TONES[state]}>{humanize(state)}</Badge>
+}
+
+export function NodeBadge({ node }: { node: NodeStatus }): ReactNode {
+  return <StateBadge state={node.status === 'down' || node.activation === 'active' ? node.status : node.activation} />
+}
+
+/** What something waits for, for how long, and the way out. */
+export function Waiting({ wait }: { wait: Wait }): ReactNode {
+  return (
+    <span className="inline-flex gap-1.5 whitespace-normal">
+      <Hourglass className="mt-0.75 text-muted" />
+      <span className="wrap-anywhere">
+        Waiting <Elapsed since={wait.since} /> for {wait.for}
+        {wait.wayOut && <span className="block text-xs text-muted">{wait.wayOut}</span>}
+      </span>
+    </span>
+  )
+}

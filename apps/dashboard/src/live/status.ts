@@ -1,0 +1,36 @@
+'use client'
+import type { StatusFrame } from '@ripstop/control/types'
+import type { ClusterStatus } from '@ripstop/core'
+import { Store, useStore } from '@/lib/store'
+import { observeServerTime } from './server-clock'
+import { subscribe } from './socket'
+
+export const clusterStatus = new Store<ClusterStatus | undefined>(undefined)
+
+/** Partitions that did not change keep their identity, so memoised rows are not rendered again. */
+function applyFrame(previous: ClusterStatus | undefined, { status, isPartial }: StatusFrame): ClusterStatus {
+  if (!isPartial) return status
+  for (const app of status.apps) {
+    const before = previous?.apps.find(({ name }) => name === app.name)
+    for (const service of app.services) {
+      const changed = new Map(service.partitions.map((partition) => [partition.id, partition]))
+      const known = before?.services.find(({ name }) => name === service.name)?.partitions
+      if (known) service.partitions = known.map((partition) => changed.get(partition.id) ?? partition)
+    }
+  }
+  return status
+}
+
+export function followStatus(): () => void {
+  return subscribe('status', (frame) => {
+    observeServerTime(frame.status.at)
+    clusterStatus.set(applyFrame(clusterStatus.get(), frame))
+  })
+}
+
+/** The live status. The frame shows no page before the first one has come. */
+export function useCluster(): ClusterStatus {
+  const status = useStore(clusterStatus)
+  if (!status) throw new Error('useCluster works only inside the signed-in frame')
+  return status
+}
