@@ -25,8 +25,8 @@ export const DEFAULT_SETTINGS = {
   balanceIntervalMs: 5_000,
   /** The least log that a node writes between two checkpoints. */
   checkpointBytes: 32 * 2 ** 20,
-  /** Committed records that a replica keeps in memory for copies that lag; past it they get a snapshot. */
-  catchUpBytes: 2 * 2 ** 20,
+  /** The least log that a replica keeps in memory for a copy that lags; one further behind gets a snapshot. */
+  catchUpBytes: 512 * 2 ** 10,
 }
 
 export type Settings = typeof DEFAULT_SETTINGS
