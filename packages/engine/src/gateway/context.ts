@@ -1,0 +1,14 @@
+import type { Clock } from '@ripstop/core'
+import type { Front } from '../routing/front.js'
+import type { Access } from './access.js'
+import type { Admission } from './admission.js'
+import type { OpenStreams } from './streams.js'
+
+/** What the gateway's handlers share. */
+export interface GatewayContext {
+  front: Front
+  clock: Clock
+  access: Access
+  admission: Admission
+  streams: OpenStreams
+}
