@@ -1,10 +1,15 @@
-import type { ClusterApi, MetricsFrame, Operation, Page } from '@ripstop/core'
+import type { ClusterApi, MetricsFrame, Operation, Page, WireError } from '@ripstop/core'
 import type { AuditQuery, EventQuery, LogQuery, MetricsQuery, RestoreInput, TimelineQuery } from './inputs.js'
 import type { AuditEntry, Caller, Sample, StoredEvent, StoredLog, Timeline } from './records.js'
 
+export interface AuditEnd {
+  result?: unknown
+  failure?: WireError
+}
+
 export interface Audit {
-  /** Records the attempt, runs it, and records how it ended. */
-  record<Result>(caller: Caller, action: string, input: unknown, run: () => Promise<Result>): Promise<Result>
+  /** Records an attempt before it is made, so that a crash cannot hide it. Gives the way to record its end. */
+  begin(caller: Caller, action: string, input: unknown): Promise<(end: AuditEnd) => Promise<void>>
   query(query: AuditQuery): Promise<Page<AuditEntry>>
 }
 

@@ -29,13 +29,12 @@ const trpc = initTRPC.context<Context>().create({
 
 export const router = trpc.router
 
-const audited = trpc.middleware(async ({ ctx, path, getRawInput, next }) =>
-  ctx.audit.record(ctx.caller, path, await getRawInput(), async () => {
-    const result = await next()
-    if (!result.ok) throw result.error.cause ?? result.error
-    return result
-  }),
-)
+const audited = trpc.middleware(async ({ ctx, path, getRawInput, next }) => {
+  const finish = await ctx.audit.begin(ctx.caller, path, await getRawInput())
+  const result = await next()
+  await finish(result.ok ? { result: result.data } : { failure: failureOf(result.error) })
+  return result
+})
 
 const needs = (scope: TokenScope): typeof audited =>
   trpc.middleware(({ ctx, next }) => {

@@ -1,5 +1,6 @@
 import { RipstopError } from '@ripstop/core'
 import type { ClusterCommands, ClusterQueries, DeployInput } from '@ripstop/core'
+import { previewPolicy } from '@ripstop/resilience'
 import { z } from 'zod'
 import { requireScope } from '../access/scopes.js'
 import type { Context } from './context.js'
@@ -160,6 +161,10 @@ export const appRouter = router({
   deploySample: changing
     .input(sampleChoice)
     .mutation(async ({ ctx, input }) => ctx.api.deploy(await sampleInput(ctx, input))),
+
+  previewPolicy: reading
+    .input(object({ policy: name, settings: inputs.policyOverride.shape.settings.unwrap() }))
+    .query(({ input }) => previewPolicy(input.policy, input.settings)),
 
   events: reading.input(inputs.eventQuery.default({})).query(({ ctx, input }) => ctx.events.query(input)),
   timeline: reading.input(inputs.timelineQuery).query(({ ctx, input }) => ctx.events.timeline(input)),

@@ -1,0 +1,55 @@
+import type { Page } from '@ripstop/core'
+import type { Audit, AuditEnd } from '../api/context.js'
+import type { AuditQuery } from '../api/inputs.js'
+import type { AuditEntry, Caller } from '../api/records.js'
+import type { Prisma } from '../generated/client.js'
+import { describeAttempt } from './audit-details.js'
+import type { Database } from './database.js'
+import { deleteInSteps, mentions, readPage } from './rows.js'
+
+const MAX_ROUTINE_ENTRIES = 100_000
+
+/** If the database cannot be written, that is reported and the change goes ahead: it may be what frees the disk. */
+export class AuditLog implements Audit {
+  constructor(
+    private readonly database: Database,
+    private readonly onError: (error: unknown) => void,
+  ) {}
+
+  async begin({ token, via, address }: Caller, action: string, input: unknown): ReturnType<Audit['begin']> {
+    const who = { at: Date.now(), tokenId: token.id, tokenLabel: token.label.toWellFormed(), via, address, action }
+    const table = this.database.auditEntry
+    const entry = await table
+      .create({ data: { ...who, ...describeAttempt(action, input) }, select: { id: true } })
+      .catch(this.onError)
+    return async (end: AuditEnd) => {
+      if (!entry) return
+      await table.updateMany({ where: entry, data: describeAttempt(action, input, end) }).catch(this.onError)
+    }
+  }
+
+  async query({ action, tokenId, search, ...page }: AuditQuery): Promise<Page<AuditEntry>> {
+    const { items, nextCursor } = await readPage(
+      page,
+      (pastId, take) =>
+        this.database.auditEntry.findMany({
+          where: { action, tokenId, id: { lt: pastId } },
+          orderBy: { id: 'desc' },
+          take,
+        }),
+      (row) => mentions(search, row.action, row.target, row.detail, row.tokenId, row.tokenLabel, row.error),
+    )
+    return { items: items.map((row) => ({ ...row, error: row.error ?? undefined }) as AuditEntry), nextCursor }
+  }
+
+  /** Only what a lesser token can add is also capped in number, so a flood of it cannot push out an admin's changes. */
+  async prune(before: number): Promise<void> {
+    const table = this.database.auditEntry
+    const newest = await table.findFirst({ orderBy: { id: 'desc' }, select: { id: true } })
+    await deleteInSteps<Prisma.AuditEntryWhereInput>(table, { at: { lt: before } })
+    await deleteInSteps<Prisma.AuditEntryWhereInput>(table, {
+      id: { lte: (newest?.id ?? 0) - MAX_ROUTINE_ENTRIES },
+      OR: [{ outcome: 'denied' }, { action: { in: ['call', 'signIn', 'signOut', 'createSignInLink'] } }],
+    })
+  }
+}

@@ -1,0 +1,46 @@
+import { mkdir, readdir, readFile } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { createClient } from '@libsql/client'
+import { PrismaLibSql } from '@prisma/adapter-libsql'
+import { messageOf, RipstopError } from '@ripstop/core'
+import { PrismaClient } from '../generated/client.js'
+
+export type Database = PrismaClient
+
+export async function openDatabase(file: string, migrationsFolder: string): Promise<Database> {
+  await mkdir(dirname(file), { recursive: true, mode: 0o700 })
+  const url = pathToFileURL(file).href
+  const names = (await readdir(migrationsFolder)).filter((name) => /^\d+_/.test(name)).sort()
+  const migrations = await Promise.all(
+    names.map((name) => readFile(join(migrationsFolder, name, 'migration.sql'), 'utf8')),
+  )
+  try {
+    await migrate(url, file, migrations)
+  } catch (error) {
+    if (error instanceof RipstopError) throw error
+    const wayOut = 'It holds history, the audit log and sign-ins, but no app state; if it is damaged, move it away'
+    throw new RipstopError('damaged', `Cannot open ${file}: ${messageOf(error)}. ${wayOut}`, { cause: error })
+  }
+  return new PrismaClient({ adapter: new PrismaLibSql({ url }) })
+}
+
+async function migrate(url: string, file: string, migrations: string[]): Promise<void> {
+  const client = createClient({ url })
+  try {
+    const version = Number((await client.execute('PRAGMA user_version')).rows[0]?.[0])
+    if (version > migrations.length) {
+      const formats = `format ${version}, and this release reads up to ${migrations.length}`
+      throw new RipstopError('unsupportedFormat', `${file} was written by a newer Ripstop: it has ${formats}`)
+    }
+    await client.execute('PRAGMA journal_mode=WAL')
+    for (let next = version; next < migrations.length; next++) {
+      // Prisma rebuilds a table by dropping it, and foreign keys cannot be turned off inside a transaction.
+      await client.executeMultiple(
+        `PRAGMA foreign_keys=OFF; BEGIN IMMEDIATE; ${migrations[next]}; PRAGMA user_version=${next + 1}; COMMIT;`,
+      )
+    }
+  } finally {
+    client.close()
+  }
+}
