@@ -4,6 +4,9 @@ import { createHash } from 'node:crypto'
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { run } from './lib/run.mjs'
 
+// npm also runs `prepare` in an installed copy that a project links to. That copy is built, and has no sources.
+if (!existsSync('turbo.json')) process.exit(0)
+
 const STAMP = 'node_modules/.ripstop-lockfile-hash'
 const lockfileHash = createHash('sha256').update(readFileSync('package-lock.json')).digest('hex')
 const isInstalled = existsSync('node_modules/turbo')

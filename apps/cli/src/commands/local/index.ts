@@ -1,0 +1,54 @@
+import type { Command } from 'commander'
+import type { DevFlags } from './dev.js'
+import { addEmbeddedFlags, addServerFlags, collectPair, parsePort } from './server-flags.js'
+import type { UpFlags } from './up.js'
+
+/** The commands that need no running cluster. Each loads its code only when it runs, so that all start fast. */
+export function addLocalCommands(program: Command): void {
+  program.commandsGroup('Run a cluster:')
+
+  addEmbeddedFlags(addServerFlags(program.command('up')))
+    .description('Start a cluster in this process, with its dashboard and gateway')
+    .option('--no-demo', 'do not deploy the sample shop on the first start')
+    .addHelpText(
+      'after',
+      `
+RIPSTOP_TOKEN, if set, is the admin token. Otherwise one is made and kept in DATA/admin-token.
+
+Examples:
+  ripstop up
+  ripstop up --port 8080 --data /var/lib/ripstop --no-demo --no-open
+  ripstop up --host 0.0.0.0 --public-url https://ripstop.example.com
+  ripstop up --set callTimeoutMs=60000 --set maxValueBytes=8388608`,
+    )
+    .action(async (flags: UpFlags) => (await import('./up.js')).up(flags))
+
+  program.commandsGroup('Write an app:')
+
+  program
+    .command('init')
+    .description('Create a typed project, with an actor and a simulation test')
+    .argument('<dir>', 'the folder to create it in; the app is named after it')
+    .addHelpText('after', '\nExample:\n  ripstop init shop')
+    .action(async (dir: string) => (await import('./init.js')).init(dir))
+
+  addEmbeddedFlags(addServerFlags(program.command('dev')))
+    .description('Start a cluster, and redeploy an app on every save, keeping its state')
+    .argument('[dir]', 'a folder with an app.ts, or a source file', '.')
+    .option('--param <name=value>', 'set one of the parameters of the app (repeatable)', collectPair)
+    .option('--secret <variable...>', 'pass an environment variable as the secret of that name')
+    .option('--inspect [port]', 'listen for a debugger on 127.0.0.1, by default on port 9229', parsePort)
+    .addHelpText('after', '\nExamples:\n  ripstop dev shop\n  ripstop dev shop --inspect --secret PAYMENTS_KEY')
+    .action(async (dir: string, flags: DevFlags) => (await import('./dev.js')).dev(dir, flags))
+
+  program
+    .command('pack')
+    .description('Check an app and bundle it into one file, to deploy or to upload in the dashboard')
+    .argument('[dir]', 'a folder with an app.ts, or a source file', '.')
+    .option('-o, --out <file>', 'where to write it (default: NAME-VERSION.ripstop)')
+    .option('--json', 'print the result as JSON')
+    .addHelpText('after', '\nExample:\n  ripstop pack shop && ripstop deploy shop-1.0.0.ripstop')
+    .action(async (dir: string, flags: { out?: string; json?: boolean }) =>
+      (await import('./pack.js')).pack(dir, flags),
+    )
+}

@@ -1,0 +1,105 @@
+import { DEFAULT_SETTINGS, type Settings, suggestName } from '@ripstop/core'
+import type { LoggerOptions } from '@ripstop/host'
+import { DEFAULT_DATA_FOLDER } from '@ripstop/host/token'
+import { type Command, InvalidArgumentError, Option } from 'commander'
+
+/** Of every process that runs an engine. */
+export interface ServerFlags {
+  port: number
+  gatewayPort?: number
+  host: string
+  publicUrl?: string
+  set?: Partial<Settings>
+  maxHeap?: number
+  otlpUrl?: string
+  logLevel: LoggerOptions['level']
+  logFormat?: 'text' | 'json'
+  json?: boolean
+}
+
+/** Of a process that also keeps the data and serves the dashboard. */
+export interface EmbeddedFlags extends ServerFlags {
+  data: string
+  nodes: number
+  retentionDays?: number
+  open: boolean
+}
+
+const MAX_PORT = 65_535
+export const parsePort = wholeNumber(0, MAX_PORT)
+
+export function addServerFlags(command: Command): Command {
+  const logLevel = new Option('--log-level <level>', 'the least to log').choices(['debug', 'info', 'warn', 'error'])
+  const logFormat = new Option('--log-format <format>', 'text on a terminal, else json').choices(['text', 'json'])
+  return command
+    .option('--port <port>', 'of the dashboard and its API; 0 picks a free one', parsePort, 19_080)
+    .option('--gateway-port <port>', 'of the gateway, which callers use (default: port + 1)', parsePort)
+    .option('--host <address>', 'the address to listen on', parseHost, '127.0.0.1')
+    .option('--public-url <url>', 'where browsers reach the dashboard, if through a proxy or a host name', parseUrl)
+    .option('--set <name=value>', 'change a limit or a timeout (repeatable)', collectSetting)
+    .option('--max-heap <MB>', 'memory for state and apps (default: 75% of all)', wholeNumber(64, 2 ** 24))
+    .option('--otlp-url <url>', 'send traces to this OpenTelemetry collector', parseUrl)
+    .addOption(logLevel.default('info'))
+    .addOption(logFormat)
+    .option('--json', 'once ready, print the addresses as JSON')
+}
+
+export function addEmbeddedFlags(command: Command): Command {
+  return command
+    .option('--data <dir>', 'where all state is kept', DEFAULT_DATA_FOLDER)
+    .option('--nodes <count>', 'the size of a new cluster; an existing one keeps its nodes', wholeNumber(1, 100), 5)
+    .option('--retention-days <days>', 'how long history is kept (default: 30)', wholeNumber(1, 36_500))
+    .option('--no-open', 'do not open the browser')
+}
+
+export function gatewayPortOf({ port, gatewayPort }: ServerFlags): number {
+  if (port === 0) return gatewayPort ?? 0
+  if (gatewayPort === port || (gatewayPort === undefined && port === MAX_PORT)) {
+    throw new Error('The gateway needs a port of its own. Choose one with --gateway-port.')
+  }
+  return gatewayPort ?? port + 1
+}
+
+export function collectPair(text: string, pairs: Record<string, string> = {}): Record<string, string> {
+  const [name, value] = splitPair(text)
+  return { ...pairs, [name]: value }
+}
+
+function collectSetting(text: string, settings: Partial<Settings> = {}): Partial<Settings> {
+  const [name, value] = splitPair(text)
+  const names = Object.keys(DEFAULT_SETTINGS)
+  if (!names.includes(name)) {
+    const suggestion = suggestName(name, names)
+    const hint = suggestion ? `Did you mean ${suggestion}?` : `The settings are ${names.join(', ')}.`
+    throw new InvalidArgumentError(`There is no such setting. ${hint}`)
+  }
+  return { ...settings, [name]: wholeNumber(1, Number.MAX_SAFE_INTEGER)(value) }
+}
+
+function splitPair(text: string): [string, string] {
+  const at = text.indexOf('=')
+  if (at < 1) throw new InvalidArgumentError('Write it as NAME=VALUE.')
+  return [text.slice(0, at).trim(), text.slice(at + 1)]
+}
+
+function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    const value = /^\s*\d+\s*$/.test(text) ? Number(text) : NaN
+    if (value >= min && value <= max) return value
+    const range = max === Number.MAX_SAFE_INTEGER ? `of at least ${min}` : `from ${min} to ${max}`
+    throw new InvalidArgumentError(`It must be a whole number ${range}.`)
+  }
+}
+
+function parseHost(text: string): string {
+  const host = text.trim().replace(/^\[(.*)\]$/, '$1')
+  // Node would take an empty one to mean every address.
+  if (!/^[\w.:%-]+$/.test(host)) throw new InvalidArgumentError('It must be an IP address or a host name.')
+  return host
+}
+
+function parseUrl(text: string): string {
+  const url = URL.parse(text)
+  if (url?.protocol === 'http:' || url?.protocol === 'https:') return url.href.replace(/\/$/, '')
+  throw new InvalidArgumentError('It must be a URL that starts with http:// or https://.')
+}

@@ -1,0 +1,23 @@
+import { inspect } from 'node:util'
+import { createLogger, type Logger, type LogRecord } from '@ripstop/host'
+import type { ServerFlags } from '../commands/local/server-flags.js'
+import { plain } from '../terminal/text.js'
+
+/** The log of a server process, which also receives whatever its main thread leaves uncaught. */
+export function openProcessLog({ logLevel, logFormat }: ServerFlags): Logger {
+  const isText = logFormat ? logFormat === 'text' : process.stderr.isTTY
+  const logger = createLogger({ level: logLevel, formatLine: isText ? formatLine : undefined })
+  // A closed terminal or a full disk under the log must not stop the cluster, nor must a fault in the control plane.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {})
+  process.on('uncaughtException', (error) => logger.error(`Uncaught ${inspect(error)}`))
+  process.on('unhandledRejection', (error) => logger.error(`Uncaught ${inspect(error)}`))
+  return logger
+}
+
+function formatLine({ time, level, app, partition, node, msg, data }: LogRecord): string {
+  const clock = new Date(time).toTimeString().slice(0, 8)
+  const subject = [partition ?? app, node].filter(Boolean).join('@')
+  const line = [clock, level.padEnd(5), subject && `[${subject}]`, msg, data].filter(Boolean).join(' ')
+  // Indented, so that an app's text cannot pass for a line of its own.
+  return plain(line).replaceAll('\n', '\n    ')
+}

@@ -1,0 +1,31 @@
+import { readdir } from 'node:fs/promises'
+import { join } from 'node:path'
+import { type RunningCluster, startEmbeddedCluster } from '@ripstop/engine'
+import { createDisk } from '../environment/disk.js'
+import { InProcessNetwork } from '../environment/network.js'
+import type { SharedEnvironment } from '../environment/real-environment.js'
+import { unlessMissing } from '../files.js'
+import type { EngineData } from './protocol.js'
+
+/** Starts the kind of cluster that the configuration names. */
+export function startCluster(data: EngineData, shared: SharedEnvironment): Promise<RunningCluster> {
+  const { cluster, adminToken, settings, crash } = data
+  const { dataFolder, nodeCount } = cluster
+  const nodesFolder = join(dataFolder, 'nodes')
+  const network = new InProcessNetwork()
+  return startEmbeddedCluster({
+    environmentOf(name) {
+      const isNode = name !== 'manager' && name !== 'gateway'
+      return { ...shared, network, disk: createDisk(join(isNode ? nodesFolder : dataFolder, name), dataFolder) }
+    },
+    async listNodeFolders() {
+      const entries = (await unlessMissing(readdir(nodesFolder, { withFileTypes: true }))) ?? []
+      // A node's folder may be a link to another disk.
+      return entries.filter((entry) => !entry.isFile()).map((entry) => entry.name)
+    },
+    nodeCount,
+    adminToken,
+    settings,
+    crash,
+  })
+}
