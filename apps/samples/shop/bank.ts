@@ -8,7 +8,7 @@ const AUDIT_PERIOD_MS = 10_000
 const PAUSE_BETWEEN_LOCKS_MS = 50
 
 const balancesOf = (ctx: StatefulContext) => ctx.state.dictionary<string, number>('balances')
-const switchesOf = (ctx: StatefulContext) => ctx.state.dictionary<string, boolean>('switches')
+const switchesOf = (ctx: StatefulContext) => ctx.state.dictionary<string, number>('switches')
 
 export const bankMethods = {
   async balance(ctx: StatefulContext, account: string): Promise<number> {
@@ -24,11 +24,11 @@ export const bankMethods = {
 
   total,
 
-  /** While this is on, transfers in opposite directions deadlock. One is aborted, and `transact` runs it again. */
-  async setWrongLockOrder(ctx: StatefulContext, isOn: boolean): Promise<void> {
-    if (typeof isOn !== 'boolean') throw refusal('invalidSwitch', 'Pass true or false')
+  /** For a while, transfers in opposite directions deadlock. One is aborted, and `transact` runs it again. */
+  async useWrongLockOrder(ctx: StatefulContext, forMs: number): Promise<void> {
+    if (!Number.isFinite(forMs)) throw refusal('invalidDuration', 'Pass a number of milliseconds; 0 switches it off')
     const switches = await switchesOf(ctx)
-    await ctx.state.transact((tx) => switches.set(tx, 'wrongLockOrder', isOn))
+    await ctx.state.transact((tx) => switches.set(tx, 'wrongLockOrderUntil', ctx.now() + forMs))
   },
 
   /** One deadlock, whatever the switch says. Both transfers succeed in the end, and cancel out. */
@@ -83,7 +83,7 @@ async function move(ctx: StatefulContext, { from, to, amount, isWrongOrder }: Tr
   const switches = await switchesOf(ctx)
 
   return ctx.state.transact(async (tx) => {
-    const isCareless = isWrongOrder ?? (await switches.get(tx, 'wrongLockOrder'))
+    const isCareless = isWrongOrder ?? ctx.now() < ((await switches.get(tx, 'wrongLockOrderUntil')) ?? 0)
     // When every transfer locks its accounts in the same order, no two can wait for each other.
     const lockOrder = isCareless ? [from, to] : [from, to].sort()
     const before = new Map<string, number>()
