@@ -35,8 +35,14 @@ export async function serveEvents(
   write(': subscribed\n\n')
   const heartbeat = repeat(clock, HEARTBEAT_MS, () => write(':\n\n'))
   const stream: Stream = {
-    check: () => void (access.checkToken(request.headers, app, 'read') && stream.drain()),
-    drain: () => void (response.writableLength > 0 ? response.destroy() : response.end()),
+    check() {
+      if (access.checkToken(request.headers, app, 'read')) stream.drain()
+    },
+    drain() {
+      // An orderly end would wait for a reader that may have stopped reading.
+      if (response.writableLength > 0) response.destroy()
+      else response.end()
+    },
   }
   streams.add(stream)
   response.once('close', () => {
