@@ -1,0 +1,8 @@
+export type { ChaosKind, SimulatedChaosOptions } from './chaos/chaos.js'
+export type { CallOptions } from './cluster/callers.js'
+export { ADMIN_TOKEN } from './cluster/engine-process.js'
+export type { Faults, ProcessEnd, Undo } from './cluster/faults.js'
+export { simulate, type SimulateOptions, type SimulationResult } from './cluster/simulate.js'
+export type { DeployOptions, DeployResult, SimulatedCluster, WaitOptions } from './cluster/simulated-cluster.js'
+export type { AppSource } from './world/apps.js'
+export type { MessageFilter, NetworkWeather } from './world/network.js'

@@ -1,0 +1,10 @@
+import { parentPort } from 'node:worker_threads'
+import { runSeed, type SeedOptions } from './run-seed.js'
+
+export interface SeedRequest extends SeedOptions {
+  seed: number
+}
+
+parentPort?.on('message', ({ seed, ...options }: SeedRequest) => {
+  void runSeed(seed, options).then((report) => parentPort?.postMessage(report))
+})
