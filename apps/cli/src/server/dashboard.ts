@@ -28,7 +28,7 @@ export function createPageHandler(): PageHandler {
 async function prepareNext(): Promise<PageHandler> {
   Object.assign(process.env, { NODE_ENV: 'production' })
   // Next is CommonJS, and its types put the function one `default` deeper than Node does.
-  const next = (await import('next')).default as unknown as typeof import('next').default.default
+  const next = (await import('next')).default as unknown as typeof import('next').default
   // Next takes over the upgrade requests of the server that it is given. Ours belong to socket.io.
   const app = next({ dev: false, dir: DASHBOARD, quiet: true, httpServer: createServer() })
   await app.prepare()

@@ -57,6 +57,7 @@ export async function traceApp(
     platform: 'node',
     target: 'node20',
     keepNames: true,
+    legalComments: 'none', // They travel in the source map, and esbuild indents them differently after a BOM.
     sourcemap: 'inline',
     sourceRoot: options.hasFullPaths ? `${pathToFileURL(folder).href}/` : undefined,
     banner: { js: BANNER },

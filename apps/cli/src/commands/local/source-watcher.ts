@@ -1,4 +1,4 @@
-import { type FSWatcher, watch } from 'node:fs'
+import { existsSync, type FSWatcher, watch } from 'node:fs'
 import { dirname, join, sep } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 
@@ -38,7 +38,9 @@ export class SourceWatcher {
     // A folder may have been replaced as well, as when switching branches, so every watch starts anew.
     for (const watcher of this.watchers.values()) watcher.close()
     this.watchers.clear()
+    const remaining = [...this.files].filter((file) => existsSync(file))
     this.files.clear()
+    this.watch(remaining)
   }
 
   private notice(): void {

@@ -1,0 +1,72 @@
+import type { Operation } from '@ripstop/core'
+import { test as baseTest } from 'vitest'
+import { counterApp, Load } from './counter-app.js'
+import { type ClusterOptions, TestCluster, until } from './harness.js'
+
+interface Fixtures {
+  start: (options?: ClusterOptions) => Promise<TestCluster>
+  /** A cluster with version 1.0.0 of the counter app, under load that has begun to be answered. */
+  startLoaded: (load: ConstructorParameters<typeof Load>[1]) => Promise<{ cluster: TestCluster; load: Load }>
+}
+
+/** A test whose clusters and loads end with it. If it fails, their output is printed. */
+export const test = baseTest.extend<Fixtures>({
+  start: async ({ task }, use) => {
+    const clusters: TestCluster[] = []
+    await use(async (options) => {
+      const cluster = await TestCluster.start(options)
+      clusters.push(cluster)
+      return cluster
+    })
+    for (const cluster of clusters) {
+      if (task.result?.state === 'fail') console.error(`Output of "${task.name}":\n${cluster.output.slice(-6_000)}`)
+      await cluster.dispose()
+    }
+  },
+  startLoaded: async ({ start }, use) => {
+    let load: Load | undefined
+    await use(async (options) => {
+      const cluster = await start()
+      await cluster.mustRun('deploy', cluster.writeApp(counterApp('1.0.0')))
+      load = new Load(cluster, options)
+      await progress(load)
+      return { cluster, load }
+    })
+    load?.abandon()
+  },
+})
+
+/** Waits for more acknowledged calls, so that a fault always meets a working cluster with calls in flight. */
+export async function progress(load: Load, calls = 50): Promise<void> {
+  const goal = load.acknowledged + calls
+  await until(() => load.acknowledged >= goal, `${calls} more calls to be acknowledged`)
+}
+
+/** Runs a command that gives an operation, and waits for it to succeed. It is the CLI's way, without a process. */
+export async function perform(cluster: TestCluster, procedure: string, input: unknown): Promise<void> {
+  const { id } = await cluster.mutate<Operation>(procedure, input)
+  const { error } = await until(
+    async () => {
+      const operation = await cluster.query<Operation>('operation', { id })
+      return operation.state === 'running' ? undefined : operation
+    },
+    `${procedure} ${JSON.stringify(input)}`,
+  )
+  if (error) throw new Error(error)
+}
+
+export async function partitionIds(cluster: TestCluster): Promise<string[]> {
+  const { apps } = await cluster.status()
+  return apps.flatMap((app) => app.services.flatMap((service) => service.partitions.map(({ id }) => id)))
+}
+
+/** Waits until every replica is ready, and gives the versions that they run. */
+export function settledVersions(cluster: TestCluster): Promise<string[]> {
+  return until(async () => {
+    const { apps } = await cluster.status()
+    const partitions = apps.flatMap((app) => app.services.flatMap((service) => service.partitions))
+    const replicas = partitions.flatMap((partition) => partition.replicas)
+    const isSettled = partitions.every(({ status }) => status === 'ready') && replicas.every((r) => r.state === 'ready')
+    return isSettled ? [...new Set(replicas.map(({ version }) => version))] : undefined
+  }, 'every replica to be ready')
+}
