@@ -20,6 +20,8 @@ export const TICK_MS = 50
 // Counted in ticks rather than by the clock, so that a stall of this process is not blamed on the gateway.
 const PING_AFTER_TICKS = 1_000 / TICK_MS
 const DEAD_AFTER_TICKS = 5_000 / TICK_MS
+/** A ping waits behind what is still being sent. */
+const DEAD_AFTER_TICKS_WHILE_UPLOADING = 20_000 / TICK_MS
 
 export interface ConnectionListener {
   onOpen(connection: Connection): void
@@ -75,10 +77,8 @@ export class Connection {
     this.silentTicks = bytesRead === this.lastBytesRead ? this.silentTicks + 1 : 0
     this.lastBytesRead = bytesRead
     if (this.silentTicks === PING_AFTER_TICKS && this.hasOpened) this.webSocket.ping()
-    // A ping waits behind an upload, which gets as long as its call's deadline.
-    if (this.webSocket.bufferedAmount > 0 && this.callsInFlight > 0)
-      this.silentTicks = Math.min(this.silentTicks, PING_AFTER_TICKS + 1)
-    if (this.silentTicks >= DEAD_AFTER_TICKS) this.lose(`no answer for ${DEAD_AFTER_TICKS * TICK_MS} ms`)
+    const patience = this.webSocket.bufferedAmount > 0 ? DEAD_AFTER_TICKS_WHILE_UPLOADING : DEAD_AFTER_TICKS
+    if (this.silentTicks >= patience) this.lose(`no answer for ${this.silentTicks * TICK_MS} ms`)
   }
 
   close(): void {
