@@ -19,8 +19,8 @@ const BROKEN = [
   ],
   ['never opens', { hooks: `onOpen: () => new Promise(() => {}),` }, /onOpen/],
   ['calls process.exit', { hooks: `onOpen() { process.exit(3) },` }, /process\.exit\(3\).*app\.ts:\d+/],
-  ['spins', { hooks: `run() { for (;;); },` }, /function run .*spinning/],
-  ['spins through awaits', { hooks: `async run() { for (;;) await null },` }, /function run .*spinning/],
+  ['spins', { hooks: `run() { for (;;); },` }, /spun for .* at .*run/],
+  ['spins through awaits', { hooks: `async run() { for (;;) await null },` }, /spun for .* at .*run/],
 ] as const
 
 /** Loads a page and the control plane's API again and again, and lists the times that either did not answer. */

@@ -1,12 +1,12 @@
 import { format, inspect } from 'node:util'
 import type { RunningCluster } from '@ripstop/engine'
-import { releaseIn } from '../environment/releases.js'
+import { FIND_APP_FRAME, findAppFrame, releaseIn } from '../environment/releases.js'
 import type { FromEngine } from './protocol.js'
 import type { Vitals } from './vitals.js'
 
 const LEVEL_OF = { log: 'info', info: 'info', debug: 'info', warn: 'warn', error: 'error' } as const
 
-/** Turns what apps print or leave uncaught into log lines, and tells the supervisor who calls `process.exit`. */
+/** Turns what apps print or leave uncaught into log lines, and tells the supervisor who exits or spins. */
 export function containApps(
   vitals: Vitals,
   log: RunningCluster['logFromApp'],
@@ -14,7 +14,7 @@ export function containApps(
 ): void {
   for (const [method, level] of Object.entries(LEVEL_OF)) {
     console[method as keyof typeof LEVEL_OF] = (...values: unknown[]) =>
-      log(releaseIn(new Error().stack) ?? vitals.release, level, format(...values))
+      log(findAppFrame()?.release ?? vitals.release, level, format(...values))
   }
 
   const onUncaught = (thrown: unknown): void => {
@@ -26,11 +26,13 @@ export function containApps(
   process.on('uncaughtException', onUncaught)
   process.on('unhandledRejection', onUncaught)
 
+  Object.defineProperty(globalThis, FIND_APP_FRAME, { value: findAppFrame })
+
   // This runs inside process.exit, so the caller is on the stack.
   process.on('exit', (code) => {
-    const frame = new Error().stack?.split('\n').find((line) => releaseIn(line) !== undefined)
-    const reason = `process.exit(${code}) was called ${frame?.trim() ?? 'in the engine'}`
-    post({ type: 'exiting', crash: { reason, release: releaseIn(frame) ?? vitals.release } })
+    const frame = findAppFrame()
+    const reason = `process.exit(${code}) was called ${frame?.place ?? 'in the engine'}`
+    post({ type: 'exiting', crash: { reason, release: frame?.release ?? vitals.release } })
   })
 }
 

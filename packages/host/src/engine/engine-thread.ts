@@ -2,7 +2,7 @@ import { totalmem } from 'node:os'
 import { Worker } from 'node:worker_threads'
 import { type ClusterApi, decodeError, messageOf, RipstopError, type TelemetryBatch } from '@ripstop/core'
 import type { Crash, EngineConfig, FromEngine, ToEngine } from './protocol.js'
-import { Vitals } from './vitals.js'
+import { PULSE_MS, Vitals } from './vitals.js'
 import { watchPulse } from './watchdog.js'
 
 export interface ThreadOptions extends EngineConfig {
@@ -92,6 +92,8 @@ export class EngineThread {
     this.end ??= end
     this.isReady = false
     void this.worker.terminate()
+    // If the thread is evaluating for the inspector just then, only that evaluation ends.
+    if (this.worker.threadId >= 0) setTimeout(() => this.kill(end), PULSE_MS).unref()
   }
 
   private post(message: ToEngine): void {

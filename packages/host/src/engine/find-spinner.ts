@@ -1,58 +1,71 @@
-import { type Profiler, Session } from 'node:inspector'
-import { releaseIn } from '../environment/releases.js'
+import { type Profiler, type Runtime, Session } from 'node:inspector'
+import { setTimeout as delay } from 'node:timers/promises'
+import { type AppFrame, FIND_APP_FRAME, releaseIn } from '../environment/releases.js'
 
-export interface Spinner {
-  release: number
-  functionName: string
-}
+type Ask = <Result>(method: string, params?: object) => Promise<Result | undefined>
 
 const PROFILE_MS = 500
-const GIVE_UP_MS = 5_000
+/** A thread that is blocked in a system call cannot answer. */
+const ANSWER_TIMEOUT_MS = 3_000
 
-/**
- * Profiles a stuck thread for a moment, and names the app code that it spends most time in. A profile, unlike one
- * stack trace, also catches a loop of awaits, and it runs no code in the thread.
- */
-export function findSpinner(threadId: number): Promise<Spinner | undefined> {
+/** Names the app code that a stuck thread is running. The inspector can interrupt a thread in the midst of a loop. */
+export async function findSpinner(threadId: number): Promise<AppFrame | undefined> {
   const session = new Session()
-  const timers: NodeJS.Timeout[] = []
-  return new Promise<Spinner | undefined>((resolve) => {
-    const steps = ['Profiler.enable', 'Profiler.start', 'Profiler.stop']
-    const send = (sessionId: string, id: number): void =>
-      session.post('NodeWorker.sendMessageToWorker', { sessionId, message: JSON.stringify({ id, method: steps[id] }) })
+  session.connect()
+  try {
+    const ask = attach(session, threadId)
+    const expression = `${FIND_APP_FRAME}()`
+    const onStack = await ask<Runtime.EvaluateReturnType>('Runtime.evaluate', { expression, returnByValue: true })
+    if (!onStack || onStack.result.value) return onStack?.result.value as AppFrame | undefined
 
-    session.connect()
-    session.on('NodeWorker.attachedToWorker', ({ params }) => {
-      if (params.workerInfo.workerId === String(threadId)) send(params.sessionId, 0)
-    })
-    session.on('NodeWorker.receivedMessageFromWorker', ({ params }) => {
-      const { id, result } = JSON.parse(params.message) as { id?: number; result?: { profile?: Profiler.Profile } }
-      if (id === 0) send(params.sessionId, 1)
-      else if (id === 1) timers.push(setTimeout(send, PROFILE_MS, params.sessionId, 2))
-      else if (id === 2) resolve(result?.profile && busiestAppCode(result.profile))
-    })
-    session.post('NodeWorker.enable', { waitForDebuggerOnStart: false })
-    timers.push(setTimeout(() => resolve(undefined), GIVE_UP_MS))
-  }).finally(() => {
-    timers.forEach(clearTimeout)
+    // A loop of awaits is interrupted between its steps, when the stack is empty. A profile still shows it.
+    await ask('Profiler.enable')
+    await ask('Profiler.start')
+    await delay(PROFILE_MS)
+    const stopped = await ask<Profiler.StopReturnType>('Profiler.stop')
+    return stopped && busiestAppCode(stopped.profile)
+  } finally {
     session.disconnect()
+  }
+}
+
+/** Gives a function that sends the thread one request at a time, and resolves to undefined if it gets no answer. */
+function attach(session: Session, threadId: number): Ask {
+  const attached = new Promise<string>((resolve) => {
+    session.on('NodeWorker.attachedToWorker', ({ params }) => {
+      if (params.workerInfo.workerId === String(threadId)) resolve(params.sessionId)
+    })
   })
+  session.post('NodeWorker.enable', { waitForDebuggerOnStart: false })
+
+  let lastId = 0
+  return <Result>(method: string, params?: object) =>
+    new Promise<Result | undefined>((resolve) => {
+      const id = ++lastId
+      setTimeout(resolve, ANSWER_TIMEOUT_MS, undefined).unref()
+      session.on('NodeWorker.receivedMessageFromWorker', (notice) => {
+        const answer = JSON.parse(notice.params.message) as { id?: number; result?: Result }
+        if (answer.id === id) resolve(answer.result)
+      })
+      const message = JSON.stringify({ id, method, params })
+      void attached.then((sessionId) => session.post('NodeWorker.sendMessageToWorker', { sessionId, message }))
+    })
 }
 
 /** Each sample is charged to the innermost app function on its stack. */
-function busiestAppCode({ nodes }: Profiler.Profile): Spinner | undefined {
+function busiestAppCode({ nodes }: Profiler.Profile): AppFrame | undefined {
   const byId = new Map(nodes.map((node) => [node.id, node]))
-  const tallies: { spinner: Spinner; hits: number }[] = []
+  const tallies: { frame: AppFrame; hits: number }[] = []
   const pending: [Profiler.ProfileNode, (typeof tallies)[number] | undefined][] = [[nodes[0]!, undefined]]
   for (const [{ callFrame, hitCount = 0, children = [] }, inherited] of pending) {
     const release = releaseIn(callFrame.url)
     let tally = inherited
     if (release !== undefined) {
-      tally = { spinner: { release, functionName: callFrame.functionName }, hits: 0 }
+      tally = { frame: { release, place: `at ${callFrame.functionName || '<anonymous>'}` }, hits: 0 }
       tallies.push(tally)
     }
     if (tally) tally.hits += hitCount
     for (const child of children) pending.push([byId.get(child)!, tally])
   }
-  return tallies.sort((a, b) => b.hits - a.hits)[0]?.spinner
+  return tallies.sort((a, b) => b.hits - a.hits)[0]?.frame
 }

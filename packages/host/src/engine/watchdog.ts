@@ -22,18 +22,17 @@ export interface WatchdogListener {
 export function watchPulse(threadId: number, vitals: Vitals, listener: WatchdogListener): () => void {
   let lastPulse = vitals.pulse
   let silentMs = 0
-  let isProfiling = false
+  let isLooking = false
 
   const judge = async (): Promise<void> => {
     const pulse = lastPulse
-    isProfiling = true
+    isLooking = true
     const spinner = await findSpinner(threadId)
-    isProfiling = false
+    isLooking = false
     if (vitals.pulse !== pulse) return
     const seconds = Math.round(silentMs / 1000)
     if (spinner) {
-      const where = spinner.functionName ? `The function ${spinner.functionName}` : 'An anonymous function'
-      listener.onStuck({ reason: `${where} kept the engine spinning for ${seconds} s`, release: spinner.release })
+      listener.onStuck({ reason: `An app spun for ${seconds} s ${spinner.place}`, release: spinner.release })
     } else if (silentMs >= STUCK_MS) {
       listener.onStuck({ reason: `The engine was stuck for ${seconds} s`, release: vitals.release })
     }
@@ -44,7 +43,7 @@ export function watchPulse(threadId: number, vitals: Vitals, listener: WatchdogL
     lastPulse = vitals.pulse
     if (silentMs >= SLOW_MS) listener.onSlow(silentMs)
     // A thread at a breakpoint is silent too.
-    if (silentMs >= SPIN_MS && !isProfiling && debuggerUrl() === undefined) void judge()
+    if (silentMs >= SPIN_MS && !isLooking && debuggerUrl() === undefined) void judge()
   }, PULSE_MS)
   return () => clearInterval(timer)
 }
