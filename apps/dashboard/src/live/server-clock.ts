@@ -11,3 +11,8 @@ export function serverNow(): number {
 export function observeServerTime(at: number): void {
   if (Math.abs(at - serverNow()) > TOLERATED_SKEW_MS) skewMs = at - Date.now()
 }
+
+/** The server's time at a moment that the viewer's clock dated, such as when an answer came. */
+export function serverTimeOf(localAt: number): number {
+  return localAt + skewMs
+}

@@ -1,0 +1,1 @@
+export { AccessPage as default } from '@/features/access/access-page'

@@ -1,0 +1,1 @@
+export { DeadLettersPage as default } from '@/features/dead-letters/dead-letters-page'

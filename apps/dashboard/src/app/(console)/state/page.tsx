@@ -1,0 +1,1 @@
+export { StatePage as default } from '@/features/state/state-page'

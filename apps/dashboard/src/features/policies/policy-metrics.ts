@@ -1,0 +1,109 @@
+import type { BreakerState, FailureCause, MetricsFrame, PolicySample, PolicyStatus } from '@ripstop/core'
+import { perSecond, sumOf } from '@/features/metrics/frame-points'
+import type { Plot } from '@/features/metrics/metric-chart'
+import { formatDuration, humanize } from '@/lib/format'
+
+const CAUSES: readonly FailureCause[] = ['throttled', 'timeout', 'connection', 'unavailable', 'other']
+
+export interface PolicyTotals {
+  operations: number
+  failed: number
+  retries: number
+  /** These are undefined without an operation to average over. */
+  retriesPerCall?: number
+  timeToSuccessMs?: number
+}
+
+export function totalsOf(samples: readonly PolicySample[]): PolicyTotals {
+  const operations = sumOf(samples, (sample) => sample.operations)
+  const failed = sumOf(samples, (sample) => sample.failedOperations)
+  const retries = sumOf(samples, (sample) => sample.retries)
+  return {
+    operations,
+    failed,
+    retries,
+    retriesPerCall: operations > 0 ? retries / operations : undefined,
+    timeToSuccessMs:
+      operations > failed ? sumOf(samples, (sample) => sample.timeToSuccessSumMs) / (operations - failed) : undefined,
+  }
+}
+
+function rate(frame: MetricsFrame, count: (sample: PolicySample) => number): number {
+  return perSecond(sumOf(frame.policies, count), frame)
+}
+
+export const ATTEMPTS_PLOT: Plot = {
+  title: 'Attempts per second',
+  series: [
+    { key: 'attempts', label: 'Attempts' },
+    { key: 'retries', label: 'Retries', color: 'var(--color-series-3)' },
+    { key: 'rejected', label: 'Stopped by the breaker', color: 'var(--color-error)' },
+    { key: 'denied', label: 'Denied by the budget', color: 'var(--color-series-4)' },
+  ],
+  measure: (frame) => ({
+    attempts: rate(frame, (sample) => sample.attempts),
+    retries: rate(frame, (sample) => sample.retries),
+    rejected: rate(frame, (sample) => sample.rejectedByBreaker),
+    denied: rate(frame, (sample) => sample.deniedByBudget),
+  }),
+}
+
+export const FAILURES_PLOT: Plot = {
+  title: 'Failed attempts per second, by cause',
+  series: CAUSES.map((cause, index) => ({
+    key: cause,
+    label: humanize(cause),
+    color: `var(--color-series-${[3, 4, 2, 5, 6][index]})`,
+  })),
+  measure: (frame) =>
+    Object.fromEntries(CAUSES.map((cause) => [cause, rate(frame, (sample) => sample.failures[cause])])),
+}
+
+export const RETRIES_PLOT: Plot = {
+  title: 'Retries per call',
+  series: [{ key: 'mean', label: 'Mean', color: 'var(--color-series-3)' }],
+  measure: (frame) => ({ mean: totalsOf(frame.policies).retriesPerCall }),
+}
+
+export const TIME_TO_SUCCESS_PLOT: Plot = {
+  title: 'Time to success',
+  format: formatDuration,
+  series: [{ key: 'mean', label: 'Mean, with retries', color: 'var(--color-series-2)' }],
+  measure: (frame) => ({ mean: totalsOf(frame.policies).timeToSuccessMs }),
+}
+
+export const BUDGET_PLOT: Plot = {
+  title: 'Budget left',
+  series: [{ key: 'left', label: 'Retries, on the node with fewest' }],
+  measure: (frame) => ({ left: frame.policies[0]?.budgetLeft }),
+}
+
+/** The most open on any node. Undefined if the policy has no breaker. */
+export function breakerOf({ nodes, override, effective }: PolicyStatus): BreakerState | undefined {
+  if (override.forcedBreaker || !effective.breaker) return override.forcedBreaker
+  return (['open', 'halfOpen'] as const).find((state) => nodes.some(({ breaker }) => breaker === state)) ?? 'closed'
+}
+
+/** The least on any node. Undefined if the policy has no budget. */
+export function budgetLeftOf({ nodes, effective: { budget } }: PolicyStatus): number | undefined {
+  return budget && Math.min(budget.retriesPerMinute, ...nodes.flatMap(({ budgetLeft }) => budgetLeft ?? []))
+}
+
+export interface BreakerPeriod {
+  state: BreakerState
+  from: number
+  to: number
+}
+
+export function breakerPeriods(frames: readonly MetricsFrame[]): BreakerPeriod[] {
+  const periods: BreakerPeriod[] = []
+  for (const { at, durationMs, policies } of frames) {
+    const state = policies[0]?.breaker
+    if (state === undefined) continue
+    const last = periods.at(-1)
+    const from = at - durationMs
+    if (last?.state === state && from - last.to < durationMs) last.to = at
+    else periods.push({ state, from, to: at })
+  }
+  return periods
+}

@@ -1,0 +1,125 @@
+'use client'
+import { Database } from 'lucide-react'
+import type { ReactNode } from 'react'
+import { PartitionLink } from '@/components/links'
+import { roleLabel, StateBadge, Waiting } from '@/components/status'
+import { LinkButton } from '@/components/ui/button'
+import { Select } from '@/components/ui/form'
+import { Card, Page } from '@/components/ui/layout'
+import { Empty, Notice } from '@/components/ui/states'
+import { Tabs } from '@/components/ui/tabs'
+import { allPartitions, type LocatedPartition } from '@/lib/cluster'
+import { routes } from '@/lib/routes'
+import { useUrlState } from '@/lib/use-url-state'
+import { useCluster } from '@/live/status'
+import { CollectionBrowser } from './collection-browser'
+import { ReplicaComparisonCard } from './replica-comparison'
+
+export function StatePage(): ReactNode {
+  const [query] = useUrlState()
+  const partitions = allPartitions(useCluster()).filter(({ service }) => service.kind !== 'stateless')
+  const chosen = query.partition
+    ? partitions.find(({ partition }) => partition.id === query.partition)
+    : (partitions.find(({ service }) => service.kind === 'stateful') ?? partitions[0])
+  return (
+    <Page
+      title="State"
+      description="What each partition has committed. Looking takes no locks."
+      actions={chosen && <Pickers chosen={chosen} partitions={partitions} />}
+    >
+      {chosen ? <PartitionState key={chosen.partition.id} {...chosen} /> : <NoPartition id={query.partition} />}
+    </Page>
+  )
+}
+
+function PartitionState({ partition }: LocatedPartition): ReactNode {
+  return (
+    <>
+      {partition.status !== 'ready' && (
+        <Notice
+          tone={partition.status === 'quorumLoss' ? 'error' : 'warning'}
+          title={
+            <>
+              <PartitionLink partition={partition.id} /> <StateBadge state={partition.status} />
+            </>
+          }
+        >
+          {partition.waiting && <Waiting wait={partition.waiting} />}
+        </Notice>
+      )}
+      <Tabs
+        label="Views of the partition"
+        tabs={[
+          { id: 'entries', label: 'Collections', content: <CollectionBrowser partition={partition.id} /> },
+          { id: 'replicas', label: 'Compare replicas', content: <ReplicaComparisonCard partition={partition.id} /> },
+        ]}
+      />
+    </>
+  )
+}
+
+function Pickers({ chosen, partitions }: { chosen: LocatedPartition; partitions: LocatedPartition[] }): ReactNode {
+  const [query, setQuery] = useUrlState()
+  const { service, partition } = chosen
+  const anotherPartition = { node: undefined, cursor: undefined, entry: undefined }
+  return (
+    <>
+      <Select
+        aria-label="Service"
+        value={service.partitions[0]?.id}
+        options={partitions
+          .filter((each) => each.partition === each.service.partitions[0])
+          .map((each) => ({ value: each.partition.id, label: `${each.app.name}/${each.service.name}` }))}
+        onChange={(id) =>
+          setQuery({ ...anotherPartition, partition: id, collection: undefined, prefix: undefined }, { push: true })
+        }
+      />
+      {service.partitions.length > 1 && (
+        <Select
+          aria-label="Partition"
+          className="max-w-56"
+          value={partition.id}
+          options={service.partitions.map(({ id, keys }, index) => ({
+            value: id,
+            label: `Partition ${index}${keys ? ` (${keys})` : ''}`,
+          }))}
+          onChange={(id) => setQuery({ ...anotherPartition, partition: id }, { push: true })}
+        />
+      )}
+      <Select
+        aria-label="Replica"
+        placeholder="Read the primary"
+        value={query.node}
+        options={partition.replicas.map(({ node, role, state }) => ({
+          value: node,
+          label: `Read ${node} (${state === 'down' ? 'down' : roleLabel(role).toLowerCase()})`,
+        }))}
+        onChange={(node) => setQuery({ partition: partition.id, node })}
+      />
+    </>
+  )
+}
+
+function NoPartition({ id }: { id: string | undefined }): ReactNode {
+  return (
+    <Card>
+      {id ? (
+        <Empty
+          icon={<Database />}
+          title={`There is no stateful partition ${id}`}
+          action={<LinkButton href={routes.state()}>Choose another</LinkButton>}
+        >
+          Its app may have been removed, or its service may be stateless.
+        </Empty>
+      ) : (
+        <Empty
+          icon={<Database />}
+          title="No app keeps state yet"
+          action={<LinkButton href={routes.apps()}>Deploy an app</LinkButton>}
+        >
+          The collections of stateful services and the state of actors appear here.
+        </Empty>
+      )}
+    </Card>
+  )
+}
