@@ -64,7 +64,8 @@ const commands = {
   removeApp: changing.input(ofApp).mutation(({ ctx, input }) => ctx.api.removeApp(input)),
   updateService: changing.input(inputs.serviceUpdate).mutation(({ ctx, input }) => ctx.api.updateService(input)),
 
-  call: auditedOnly
+  // tRPC reserves the name `call`.
+  callMethod: auditedOnly
     .input(
       object({
         app: name,
@@ -134,7 +135,7 @@ const commands = {
     await ctx.api.revokeToken(input)
     await ctx.forgetToken(input.id)
   }),
-} satisfies Record<Exclude<keyof ClusterCommands, BackupSteps>, unknown>
+} satisfies Record<Exclude<keyof ClusterCommands, BackupSteps | 'call'> | 'callMethod', unknown>
 
 async function sampleInput(ctx: Context, { id, ...options }: z.infer<typeof sampleChoice>): Promise<DeployInput> {
   const sample = ctx.samples.find((candidate) => candidate.id === id)

@@ -1,4 +1,4 @@
-import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises'
+import { mkdir, open, readdir, readFile, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { RipstopError } from '@ripstop/core'
 import { describeIssues } from '../api/failures.js'
@@ -17,13 +17,29 @@ function damaged(reason: string): RipstopError {
   return new RipstopError('damaged', `The backup is damaged or incomplete: ${reason}`)
 }
 
-export async function writeFiles(folder: string, files: AsyncIterable<BackupFile>): Promise<void> {
+/** Writes, syncs and verifies a backup. If that fails, it removes the files that it wrote, and no others. */
+export async function saveBackup(folder: string, files: AsyncIterable<BackupFile>): Promise<VerifiedBackup> {
   await mkdir(folder, { recursive: true, mode: 0o700 })
   const written = new Set<string>()
-  for await (const { name, bytes } of files) {
-    if (written.has(name)) throw damaged(`it has ${name} twice, so it may be several backups in one archive`)
-    written.add(name)
-    await writeFile(join(folder, name), bytes, { mode: 0o600, flush: true })
+  try {
+    for await (const { name, bytes } of files) {
+      if (written.has(name)) throw damaged(`it has ${name} twice, so it may be several backups in one archive`)
+      const file = await open(join(folder, name), 'wx', 0o600)
+      written.add(name)
+      await file
+        .writeFile(bytes)
+        .then(() => file.sync())
+        .finally(() => file.close())
+    }
+    // Windows cannot sync a folder.
+    if (process.platform !== 'win32') {
+      const handle = await open(folder, 'r')
+      await handle.sync().finally(() => handle.close())
+    }
+    return await verifyFolder(folder)
+  } catch (error) {
+    for (const name of written) await rm(join(folder, name), { force: true })
+    throw error
   }
 }
 

@@ -6,7 +6,7 @@ import type { ClusterCommands, Operation } from '@ripstop/core'
 import type { RestoreInput } from '../api/inputs.js'
 import type { UploadedBackup } from '../api/records.js'
 import { unpackFiles } from './archive.js'
-import { verifyFolder, writeFiles } from './folder.js'
+import { saveBackup } from './folder.js'
 import type { VerifiedBackup } from './folder.js'
 import { BUNDLE_FILE, chunkFile } from './format.js'
 
@@ -38,8 +38,7 @@ export class Uploads {
     const upload = randomUUID()
     const folder = join(this.folder, upload)
     try {
-      await writeFiles(folder, unpackFiles(archive))
-      const backup = await verifyFolder(folder)
+      const backup = await saveBackup(folder, unpackFiles(archive))
       this.waiting.set(upload, backup)
       setTimeout(() => void this.discard(upload), LIFETIME_MS).unref()
       return { upload, ...backup.summary }

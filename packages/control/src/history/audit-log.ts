@@ -49,7 +49,7 @@ export class AuditLog implements Audit {
     await deleteInSteps<Prisma.AuditEntryWhereInput>(table, { at: { lt: before } })
     await deleteInSteps<Prisma.AuditEntryWhereInput>(table, {
       id: { lte: (newest?.id ?? 0) - MAX_ROUTINE_ENTRIES },
-      OR: [{ outcome: 'denied' }, { action: { in: ['call', 'signIn', 'signOut', 'createSignInLink'] } }],
+      OR: [{ outcome: 'denied' }, { action: { in: ['callMethod', 'signIn', 'signOut', 'createSignInLink'] } }],
     })
   }
 }

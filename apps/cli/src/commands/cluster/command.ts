@@ -1,0 +1,95 @@
+import { encodeError, hasCode, RipstopError } from '@ripstop/core'
+import type { Page } from '@ripstop/core'
+import { DEFAULT_DATA_FOLDER } from '@ripstop/host/token'
+import { Option } from 'commander'
+import type { Command, CommandOptions } from 'commander'
+import { printJson } from '../../terminal/output.js'
+import type { Connection, ConnectionOptions } from './connection.js'
+
+const DEFAULT_URL = 'http://127.0.0.1:19080'
+
+/** Adds a command that talks to a cluster. Examples are given without the leading `ripstop`. */
+export function clusterCommand(
+  parent: Command,
+  usage: string,
+  description: string,
+  examples: string[],
+  options?: CommandOptions,
+): Command {
+  const group = 'Connection and output:'
+  return parent
+    .command(usage, options)
+    .description(description)
+    .addOption(
+      new Option('--url <url>', "the cluster's address").env('RIPSTOP_URL').default(DEFAULT_URL).helpGroup(group),
+    )
+    .addOption(
+      new Option('--data <folder>', 'where the admin token is, unless RIPSTOP_TOKEN is set')
+        .default(DEFAULT_DATA_FOLDER)
+        .helpGroup(group),
+    )
+    .addOption(new Option('--json', 'print JSON').helpGroup(group))
+    .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ripstop ${example}`).join('\n')}`)
+}
+
+/** Makes an action that gets a connection before its arguments. The client is loaded only now, so help stays quick. */
+export function connected<Args extends unknown[]>(
+  action: (cluster: Connection, ...args: Args) => Promise<void>,
+): (this: Command, ...args: Args) => Promise<void> {
+  return async function (...args) {
+    const options = this.opts<ConnectionOptions>()
+    const { Connection } = await import('./connection.js')
+    // A reader such as `head` may leave early, which is no failure.
+    process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+      if (error.code !== 'EPIPE') throw error
+      process.exit()
+    })
+    let cluster: Connection | undefined
+    try {
+      cluster = await Connection.open(options)
+      await action(cluster, ...args)
+    } catch (thrown) {
+      const error = cluster?.unwrap(thrown) ?? thrown
+      const { code, message, isTransient } = encodeError(error)
+      if (options.json) printJson({ error: { code, message, isTransient } }, 0)
+      throw error
+    } finally {
+      cluster?.progress.clear()
+    }
+  }
+}
+
+/** Prints the result as JSON if that was asked for, and else for a person. */
+export function report<Result>(cluster: Connection, result: Result, describe: (result: Result) => void): void {
+  cluster.progress.clear()
+  if (cluster.isJson) printJson(result)
+  else describe(result)
+}
+
+export function requireYes(isConfirmed: boolean | undefined, consequence: string): void {
+  if (!isConfirmed) throw new RipstopError('invalidArgument', `${consequence} Add --yes to go ahead.`)
+}
+
+/** Adds the command line's way out to a refusal that the cluster words for any client. */
+export function hintOnConflict(cluster: Connection, hint: string | false): (thrown: unknown) => never {
+  return (thrown) => {
+    const error = cluster.unwrap(thrown)
+    throw hint && hasCode(error, 'conflict') ? new RipstopError('conflict', `${error.message}\n${hint}`) : error
+  }
+}
+
+/** A place given as `shop` or as `shop/Bank/0`. */
+export function appOrPartition(place: string | undefined): { app?: string; partition?: string } {
+  return place?.includes('/') ? { partition: place } : { app: place }
+}
+
+export async function readAll<Item>(read: (cursor: string | undefined) => Promise<Page<Item>>): Promise<Item[]> {
+  const items: Item[] = []
+  let cursor: string | undefined
+  do {
+    const page = await read(cursor)
+    items.push(...page.items)
+    cursor = page.nextCursor
+  } while (cursor !== undefined)
+  return items
+}

@@ -1,0 +1,53 @@
+import type { TokenScope } from '@ripstop/core'
+import type { Command } from 'commander'
+import { formatTime } from '../../terminal/format.js'
+import { note, print, printTable } from '../../terminal/output.js'
+import { clusterCommand, connected, report } from './command.js'
+import { reportDone } from './operation.js'
+
+export function addTokenCommands(program: Command): void {
+  const tokens = program.command('token').description('create, list or revoke tokens')
+
+  clusterCommand(tokens, 'create', 'create a token and print it, this once', [
+    'token create --scope read --label grafana',
+    'token create --scope call:shop --json',
+  ])
+    .requiredOption('--scope <scope>', 'admin, read or call:APP', scopeOf)
+    .option('--label <text>', 'who or what it is for; shown in the audit log')
+    .action(
+      connected(async (cluster, { scope, label }: { scope: TokenScope; label?: string }) => {
+        report(cluster, await cluster.api.createToken.mutate({ scope, label }), ({ id, token }) => {
+          note(`Created token ${id} with the scope ${scope}. It is stored hashed, and cannot be shown again:`)
+          print(token)
+        })
+      }),
+    )
+
+  clusterCommand(tokens, 'list', 'list tokens', ['token list']).action(
+    connected(async (cluster) => {
+      report(cluster, await cluster.api.tokens.query(), (list) => {
+        if (list.length === 0) return note('No token has been created.')
+        printTable(
+          ['ID', 'SCOPE', 'CREATED', 'LABEL'],
+          list.map(({ id, scope, createdAt, label }) => [id, scope, createdAt ? formatTime(createdAt) : '-', label]),
+        )
+      })
+    }),
+  )
+
+  clusterCommand(tokens, 'revoke <id>', 'revoke a token, ending its sign-ins and sockets', ['token revoke ID']).action(
+    connected(async (cluster, id: string) => {
+      await cluster.api.revokeToken.mutate({ id: id.trim() })
+      reportDone(cluster, `Revoked token ${id.trim()}`)
+    }),
+  )
+
+  clusterCommand(program, 'sign-in', 'print a link that signs one browser in to the dashboard', ['sign-in']).action(
+    connected(async (cluster) => report(cluster, await cluster.api.createSignInLink.mutate(), ({ url }) => print(url))),
+  )
+}
+
+/** The word before the colon may have any case; an app's name keeps its own. */
+function scopeOf(text: string): string {
+  return text.trim().replace(/^[^:]+/, (word) => word.toLowerCase())
+}
