@@ -11,10 +11,13 @@ const SLOW = '**/*.slow.test.ts'
 
 export default defineConfig(({ mode }) => ({
   resolve: {
-    alias: Object.entries(SOURCE_OF).map(([name, folder]) => ({
-      find: new RegExp(`^${name}$`),
-      replacement: fileURLToPath(new URL(`packages/${folder}/src/index.ts`, import.meta.url)),
-    })),
+    alias: [
+      ...Object.entries(SOURCE_OF).map(([name, folder]) => ({
+        find: new RegExp(`^${name}$`),
+        replacement: fileURLToPath(new URL(`packages/${folder}/src/index.ts`, import.meta.url)),
+      })),
+      { find: /^@\//, replacement: fileURLToPath(new URL('apps/dashboard/src/', import.meta.url)) },
+    ],
   },
   test: {
     include: [`{packages,apps,e2e}/${mode === 'slow' ? SLOW : '**/*.test.ts'}`],

@@ -9,7 +9,8 @@ import { Checkbox, Input } from '@/components/ui/form'
 import { Page, Stat, Stats } from '@/components/ui/layout'
 import { Loaded } from '@/components/ui/states'
 import { perSecond, sumOf } from '@/features/metrics/frame-points'
-import { MetricChart, PeriodPicker, usePeriodMetrics, type Plot } from '@/features/metrics/metric-chart'
+import { MetricChart, usePeriodMetrics, type Plot } from '@/features/metrics/metric-chart'
+import { usePeriod } from '@/features/metrics/period'
 import { recentTraffic } from '@/features/metrics/traffic'
 import { TrafficChart, TrafficStats } from '@/features/metrics/traffic-charts'
 import { formatCount, plural } from '@/lib/format'
@@ -52,6 +53,7 @@ export function TypePage({ app, service }: { app: string; service: ServiceStatus
   const of = { app, type: service.name }
   const view = useQuery(trpc.actorType.queryOptions(of, { refetchInterval: 1_000 }))
   const frames = usePeriodMetrics({ app, service: service.name })
+  const period = usePeriod()
   const loads = view.data?.partitions
   return (
     <Page
@@ -70,7 +72,7 @@ export function TypePage({ app, service }: { app: string; service: ServiceStatus
       actions={
         <>
           <OpenActorForm />
-          <PeriodPicker />
+          {period.picker}
         </>
       }
     >

@@ -10,7 +10,8 @@ import { PauseButton } from '@/components/ui/pause-button'
 import { Loaded } from '@/components/ui/states'
 import { Tabs } from '@/components/ui/tabs'
 import { perSecond, sumOf } from '@/features/metrics/frame-points'
-import { MetricChart, PeriodPicker, usePeriodMetrics, type Plot } from '@/features/metrics/metric-chart'
+import { MetricChart, usePeriodMetrics, type Plot } from '@/features/metrics/metric-chart'
+import { usePeriod } from '@/features/metrics/period'
 import { allPartitions } from '@/lib/cluster'
 import { formatCount, plural } from '@/lib/format'
 import { useUrlState } from '@/lib/use-url-state'
@@ -39,6 +40,7 @@ export function LocksPage(): ReactNode {
   const [query, setQuery] = useUrlState()
   const { partition } = query
   const [app = query.app, service] = partition?.split('/') ?? []
+  const period = usePeriod()
   const [isPaused, setPaused] = useState(false)
   const [aborting, setAborting] = useState<OpenTransaction>()
   const locks = useQuery(trpc.locks.queryOptions({ app, partition }, { refetchInterval: 500, enabled: !isPaused }))
@@ -72,7 +74,7 @@ export function LocksPage(): ReactNode {
               onChange={(id) => filter({ app, partition: id })}
             />
           )}
-          <PeriodPicker />
+          {period.picker}
           <PauseButton isPaused={isPaused} onChange={setPaused} />
         </>
       }

@@ -2,39 +2,12 @@
 import type { MetricsFrame } from '@ripstop/core'
 import { useMemo, type ReactNode } from 'react'
 import { TimeSeriesChart, type Series } from '@/components/ui/chart'
-import { Segmented } from '@/components/ui/form'
 import { Card } from '@/components/ui/layout'
 import { Loaded } from '@/components/ui/states'
-import { HOUR_MS, MINUTE_MS } from '@/lib/format'
-import { useUrlState } from '@/lib/use-url-state'
 import { useMetrics } from '@/live/history'
 import type { LiveList } from '@/live/use-live-list'
 import { framePoints, type Measure } from './frame-points'
-
-const PERIODS = new Map([
-  ['1m', MINUTE_MS],
-  ['5m', 5 * MINUTE_MS],
-  ['1h', HOUR_MS],
-  ['24h', 24 * HOUR_MS],
-])
-const DEFAULT_PERIOD = '5m'
-
-function usePeriod(): string {
-  const [{ period = DEFAULT_PERIOD }] = useUrlState()
-  return PERIODS.has(period) ? period : DEFAULT_PERIOD
-}
-
-export function PeriodPicker(): ReactNode {
-  const [, setQuery] = useUrlState()
-  return (
-    <Segmented
-      label="Period of the plots"
-      options={[...PERIODS.keys()]}
-      value={usePeriod()}
-      onChange={(period) => setQuery({ period })}
-    />
-  )
-}
+import { usePeriod } from './period'
 
 /** The frames of the period in the URL, with only the samples of one service or policy if it is named. */
 export function usePeriodMetrics({
@@ -46,7 +19,7 @@ export function usePeriodMetrics({
   service?: string
   policy?: string
 }): LiveList<MetricsFrame> {
-  const frames = useMetrics({ app, windowMs: PERIODS.get(usePeriod()) })
+  const frames = useMetrics({ app, windowMs: usePeriod().windowMs })
   const data = useMemo(
     () =>
       frames.data?.map((frame) => ({

@@ -6,7 +6,8 @@ import { Badge } from '@/components/ui/badge'
 import { Page, Stat, Stats } from '@/components/ui/layout'
 import { ErrorNotice } from '@/components/ui/states'
 import { Tabs } from '@/components/ui/tabs'
-import { MetricChart, PeriodPicker, usePeriodMetrics } from '@/features/metrics/metric-chart'
+import { MetricChart, usePeriodMetrics } from '@/features/metrics/metric-chart'
+import { usePeriod } from '@/features/metrics/period'
 import { formatCompact, formatCount, formatDuration, formatPercent, humanize, plural } from '@/lib/format'
 import { routes } from '@/lib/routes'
 import { BreakerCard } from './breaker'
@@ -40,6 +41,7 @@ export function PolicyBadges({ policy }: { policy: PolicyStatus }): ReactNode {
 
 /** `error` is that of the latest refresh, whose last answer stays on show. */
 export function PolicyPage({ policy, error }: { policy: PolicyStatus; error: { message: string } | null }): ReactNode {
+  const period = usePeriod()
   const { app, name, isBuiltIn } = policy
   return (
     <Page
@@ -61,7 +63,7 @@ export function PolicyPage({ policy, error }: { policy: PolicyStatus; error: { m
       }
       actions={
         <>
-          <PeriodPicker />
+          {period.picker}
           <AddFaultRuleButton app={app} policy={isBuiltIn ? undefined : name} />
         </>
       }
