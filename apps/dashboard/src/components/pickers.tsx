@@ -1,5 +1,6 @@
 'use client'
 import type { ComponentProps, ReactNode } from 'react'
+import { allPartitions } from '@/lib/cluster'
 import { useCluster } from '@/live/status'
 import { Select } from './ui/form'
 
@@ -11,4 +12,9 @@ export function AppSelect(props: PickerProps): ReactNode {
 
 export function NodeSelect(props: PickerProps): ReactNode {
   return <Select aria-label="Node" options={useCluster().nodes.map((node) => node.name)} {...props} />
+}
+
+export function PartitionSelect({ app, ...props }: PickerProps & { app?: string }): ReactNode {
+  const partitions = allPartitions(useCluster()).filter((located) => !app || located.app.name === app)
+  return <Select aria-label="Partition" options={partitions.map(({ partition }) => partition.id)} {...props} />
 }

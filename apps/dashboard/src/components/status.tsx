@@ -4,7 +4,7 @@ import Link from 'next/link'
 import type { ReactNode } from 'react'
 import { humanize } from '@/lib/format'
 import { routes } from '@/lib/routes'
-import { Badge, type Tone } from './ui/badge'
+import { Badge, ToneIcon, type Tone } from './ui/badge'
 import { Elapsed } from './ui/time'
 
 export const HEALTH_LABELS: Record<HealthState, string> = { ok: 'Healthy', warning: 'Warning', error: 'Error' }
@@ -21,6 +21,23 @@ export function HealthBadge({ state, entity }: { state: HealthState; entity?: st
       className="inline-flex rounded align-middle hover:brightness-95 [&>span]:underline"
     >
       {badge}
+    </Link>
+  )
+}
+
+/** For tight places: nothing while healthy, else an icon that leads to the cause. */
+export function HealthMark({ state, entity }: { state: HealthState; entity: string }): ReactNode {
+  if (state === 'ok') return null
+  const label = `${HEALTH_LABELS[state]} in ${entity}. See why`
+  return (
+    <Link
+      prefetch={false}
+      href={routes.health({ entity })}
+      aria-label={label}
+      title={label}
+      className="-m-1 shrink-0 rounded p-1"
+    >
+      <ToneIcon tone={state} />
     </Link>
   )
 }

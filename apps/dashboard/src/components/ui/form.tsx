@@ -215,3 +215,37 @@ export function Segmented<Value extends string>({
     </ToggleGroup.Root>
   )
 }
+
+export function CheckboxGroup({
+  label,
+  hint,
+  options,
+  value,
+  onChange,
+}: {
+  label: string
+  hint?: string
+  options: readonly string[]
+  value: readonly string[]
+  onChange: (value: string[]) => void
+}): ReactNode {
+  return (
+    <fieldset className="min-w-0">
+      <legend className="mb-1 text-xs font-medium">{label}</legend>
+      <div className="flex flex-wrap gap-x-4">
+        {options.map((option) => (
+          <Checkbox
+            key={option}
+            checked={value.includes(option)}
+            onChange={(isChecked) =>
+              onChange(isChecked ? [...value, option] : value.filter((other) => other !== option))
+            }
+          >
+            {option}
+          </Checkbox>
+        ))}
+      </div>
+      {hint && <p className="mt-1 text-xs text-muted">{hint}</p>}
+    </fieldset>
+  )
+}

@@ -1,0 +1,1 @@
+export { AppsPage as default } from '@/features/apps/apps-page'

@@ -1,0 +1,1 @@
+export { ChaosPage as default } from '@/features/chaos/chaos-page'

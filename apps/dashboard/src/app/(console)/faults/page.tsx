@@ -1,0 +1,1 @@
+export { FaultsPage as default } from '@/features/faults/faults-page'

@@ -1,0 +1,1 @@
+export { PartitionPage as default } from '@/features/partition/partition-page'

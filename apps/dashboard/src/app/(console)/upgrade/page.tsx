@@ -1,0 +1,1 @@
+export { UpgradePage as default } from '@/features/upgrade/upgrade-page'

@@ -1,0 +1,136 @@
+'use client'
+import { ChevronLeft, ChevronRight, Pause, Play, ZoomIn, ZoomOut } from 'lucide-react'
+import { useMemo, useState, type ReactNode } from 'react'
+import { Button } from '@/components/ui/button'
+import { Segmented } from '@/components/ui/form'
+import { Card } from '@/components/ui/layout'
+import { Loaded, Notice } from '@/components/ui/states'
+import { durationText, formatDateTime, formatDuration, parseDuration } from '@/lib/format'
+import { Details } from './details'
+import { TimelineLegend } from './lane-marks'
+import { buildLanes, hasFailed, isStuck, MARKER_TYPES } from './lanes'
+import { Plot } from './plot'
+import type { Selection } from './selection'
+import { useTimelineEvents, type TimelineFilter } from './use-timeline-events'
+import { isInView, useViewport, type Viewport } from './view'
+
+const PRESETS = ['30s', '2m', '15m', '1h', '24h']
+
+interface TimelineProps {
+  title?: string
+  filter: TimelineFilter
+  /** Leaves out lanes in which no hook failed or is stuck. */
+  isTroubleOnly?: boolean
+}
+
+export function Timeline({ title, filter, isTroubleOnly }: TimelineProps): ReactNode {
+  const viewport = useViewport()
+  const events = useTimelineEvents(filter, viewport.settled)
+  const [selection, setSelection] = useState<Selection>()
+  const lanes = useMemo(() => buildLanes(events.data ?? []), [events.data])
+  const markers = useMemo(() => events.data?.filter(({ type }) => MARKER_TYPES.includes(type)) ?? [], [events.data])
+  const { range, now, isFollowing } = viewport
+  const horizon = Math.min(now, events.until ?? now)
+  const shown = isTroubleOnly
+    ? lanes.filter(({ spans }) =>
+        spans.some((span) => (hasFailed(span) || isStuck(span, horizon)) && isInView(span, { ...range, horizon })),
+      )
+    : lanes
+  const spanText = formatDuration(range.to - range.from)
+  const period = isFollowing ? `The last ${spanText}` : `${spanText} from ${formatDateTime(range.from)}`
+
+  return (
+    <Card title={title ?? period} description={title && period} isFlush actions={<Controls viewport={viewport} />}>
+      {events.truncatedAt !== undefined && events.truncatedAt > range.from && (
+        <Notice className="m-3">
+          This period has too many events, so those before {formatDateTime(events.truncatedAt)} are left out. Zoom in,
+          or filter.
+        </Notice>
+      )}
+      <Loaded query={events}>
+        {() => (
+          <Plot
+            lanes={shown}
+            markers={markers}
+            viewport={viewport}
+            horizon={horizon}
+            isOnePartition={filter.partition !== undefined}
+            selection={selection}
+            onSelect={setSelection}
+          />
+        )}
+      </Loaded>
+      {selection && (
+        <Details
+          selection={selection}
+          lanes={lanes}
+          markers={markers}
+          horizon={horizon}
+          onZoom={viewport.show}
+          onClose={() => setSelection(undefined)}
+        />
+      )}
+      <div className="flex flex-wrap justify-between gap-x-6 gap-y-1 border-t px-4 py-2 text-xs text-muted">
+        <TimelineLegend />
+        <p className="max-md:hidden">Click for details · drag to pan · Ctrl + scroll to zoom</p>
+      </div>
+    </Card>
+  )
+}
+
+function Controls({ viewport: { range, isFollowing, show, follow, zoom, pan } }: { viewport: Viewport }): ReactNode {
+  return (
+    <>
+      <div className="flex">
+        <Button
+          variant="ghost"
+          size="icon"
+          aria-label="Earlier"
+          title="Earlier"
+          icon={<ChevronLeft />}
+          onClick={() => pan(-0.5)}
+        />
+        <Button
+          variant="ghost"
+          size="icon"
+          aria-label="Zoom out"
+          title="Zoom out"
+          icon={<ZoomOut />}
+          onClick={() => zoom(2)}
+        />
+        <Button
+          variant="ghost"
+          size="icon"
+          aria-label="Zoom in"
+          title="Zoom in"
+          icon={<ZoomIn />}
+          onClick={() => zoom(0.5)}
+        />
+        <Button
+          variant="ghost"
+          size="icon"
+          aria-label="Later"
+          title="Later"
+          icon={<ChevronRight />}
+          disabled={isFollowing}
+          onClick={() => pan(0.5)}
+        />
+      </div>
+      <Segmented
+        label="Follow the last"
+        options={PRESETS}
+        value={isFollowing ? durationText(Math.round(range.to - range.from)) : undefined}
+        onChange={(preset) => follow(parseDuration(preset))}
+      />
+      <Button
+        size="sm"
+        className="w-19"
+        variant={isFollowing ? 'secondary' : 'primary'}
+        icon={isFollowing ? <Pause /> : <Play />}
+        onClick={() => (isFollowing ? show(range) : follow())}
+      >
+        {isFollowing ? 'Pause' : 'Follow'}
+      </Button>
+    </>
+  )
+}
