@@ -30,7 +30,7 @@ test('on a fresh clone, npm start installs, builds and prints a sign-in link, an
       expect(signIn.headers.getSetCookie()).toHaveLength(1)
     } finally {
       // To the whole group, as a terminal sends it.
-      if (npm.exitCode === null) process.kill(-npm.pid, 'SIGINT')
+      if (npm.exitCode === null) process.kill(-Number(npm.pid), 'SIGINT')
       await closed
     }
     return output

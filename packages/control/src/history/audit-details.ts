@@ -1,6 +1,7 @@
 import type { WireError } from '@ripstop/core'
 import type { AuditEnd } from '../api/context.js'
 import type { AuditEntry } from '../api/records.js'
+import { storable } from './rows.js'
 
 /** A list of what is kept, not of what is left out: a refused input is recorded too, and can have a secret anywhere. */
 const KEPT_FIELDS = `app name partition service target type id idKind key method node action from to replicas instances
@@ -31,14 +32,9 @@ export function describeAttempt(
   const isUnsafe = action === 'revokeToken' && (!end || failure !== undefined)
   const input = isUnsafe ? {} : fieldsOf(rawInput)
   const secrets = fieldsOf(input.secrets)
+  const hidden = Object.values(secrets).filter((secret): secret is string => typeof secret === 'string' && secret !== '')
   const scrub = (text: string): string =>
-    Object.values(secrets)
-      .reduce<string>(
-        (clean, secret) => (firstText(secret) ? clean.replaceAll(firstText(secret), '[secret]') : clean),
-        text,
-      )
-      .slice(0, MAX_TEXT_LENGTH)
-      .toWellFormed()
+    storable(hidden.reduce((clean, secret) => clean.replaceAll(secret, '[secret]'), text).slice(0, MAX_TEXT_LENGTH))
 
   const detail: Fields = Object.fromEntries(KEPT_FIELDS.map((field) => [field, input[field]]))
   if (input.secrets !== undefined) detail.secretNames = Object.keys(secrets)

@@ -5,7 +5,7 @@ import type { AuditEntry, Caller } from '../api/records.js'
 import type { Prisma } from '../generated/client.js'
 import { describeAttempt } from './audit-details.js'
 import type { Database } from './database.js'
-import { deleteInSteps, mentions, readPage } from './rows.js'
+import { deleteInSteps, mentions, readPage, storable } from './rows.js'
 
 const MAX_ROUTINE_ENTRIES = 100_000
 
@@ -17,7 +17,7 @@ export class AuditLog implements Audit {
   ) {}
 
   async begin({ token, via, address }: Caller, action: string, input: unknown): ReturnType<Audit['begin']> {
-    const who = { at: Date.now(), tokenId: token.id, tokenLabel: token.label.toWellFormed(), via, address, action }
+    const who = { at: Date.now(), tokenId: token.id, tokenLabel: storable(token.label), via, address, action }
     const table = this.database.auditEntry
     const entry = await table
       .create({ data: { ...who, ...describeAttempt(action, input) }, select: { id: true } })

@@ -4,10 +4,12 @@ import type { EventQuery, TimelineQuery } from '../api/inputs.js'
 import type { StoredEvent, Timeline } from '../api/records.js'
 import type { Event as EventRow, Prisma } from '../generated/client.js'
 import type { Database } from './database.js'
-import { deleteInSteps, likeHint, mentions, readPage, serially, STEP_ROWS } from './rows.js'
+import { deleteInSteps, likeHint, mentions, readPage, serially, STEP_ROWS, storable } from './rows.js'
 
 const SEVERITIES = { info: 0, warning: 1, error: 2 }
 const STILL_OPEN = Number.MAX_SAFE_INTEGER
+/** A row costs far more to insert than to read. */
+const WRITE_STEP_ROWS = 100
 const MAX_EVENTS = 500_000
 /** Reached only while the database cannot be written. */
 const MAX_UNWRITTEN = 100_000
@@ -17,6 +19,17 @@ function spanOf(event: ClusterEvent): string | undefined {
   const lane = `${event.partition}@${event.node}`
   if (event.type === 'role') return lane
   return event.type === 'hookStarted' || event.type === 'hookEnded' ? `${lane}#${event.span}` : undefined
+}
+
+interface Range {
+  first: number
+  last: number
+  times?: Prisma.EventWhereInput
+}
+
+function idsPast(pastId: number | undefined, { first, last }: Range, isForward: boolean): Prisma.IntFilter {
+  if (pastId === undefined) return { gte: first, lte: last }
+  return isForward ? { gte: Math.max(first, pastId + 1), lte: last } : { gte: first, lte: Math.min(last, pastId - 1) }
 }
 
 function toEvent({ json }: { json: string }): StoredEvent {
@@ -69,7 +82,7 @@ export class EventHistory {
       service: partition?.slice(0, partition.lastIndexOf('/')) ?? null,
       partition: partition ?? null,
       node: node ?? null,
-      message: event.message.toWellFormed(),
+      message: storable(event.message),
       spanEnd: isStart ? STILL_OPEN : null,
       json: JSON.stringify(event),
     })
@@ -90,8 +103,8 @@ export class EventHistory {
   flush(): Promise<void> {
     return this.inTurn(async () => {
       const queued = [...this.unwritten.values()]
-      for (let start = 0; start < queued.length; start += STEP_ROWS) {
-        const rows = queued.slice(start, start + STEP_ROWS)
+      for (let start = 0; start < queued.length; start += WRITE_STEP_ROWS) {
+        const rows = queued.slice(start, start + WRITE_STEP_ROWS)
         // Taken off first, so that a span that ends meanwhile is queued as an update.
         for (const row of rows) this.unwritten.delete(row.id)
         await this.database.event.createMany({ data: rows }).catch((error: unknown) => {
@@ -113,9 +126,8 @@ export class EventHistory {
   }
 
   async query(query: EventQuery): Promise<Page<StoredEvent>> {
-    const { from, to, app, partition, node, types, severity, search } = query
+    const { app, partition, node, types, severity, search } = query
     const where: Prisma.EventWhereInput = {
-      at: { gte: from, lte: to },
       app,
       partition,
       node,
@@ -135,11 +147,8 @@ export class EventHistory {
       { type: { in: ['engineStarted', 'fault', 'chaos'] } },
       { type: 'upgrade', app: ofApp },
     ]
-    // Prisma drops an empty branch of an OR, so the lanes' branch always has a condition.
-    const page = await this.read(
-      { at: { gte: from, lte: to }, OR: [{ ...lanes, id: { gt: 0 } }, ...around] },
-      { limit },
-    )
+    const isFiltered = Object.values(lanes).some((name) => name !== undefined)
+    const page = await this.read(isFiltered ? { OR: [lanes, ...around] } : {}, { from, to, limit })
     const events = page.items.reverse()
     const oldest = page.nextCursor === undefined ? undefined : events[0]
     const start = oldest?.at ?? from
@@ -157,17 +166,18 @@ export class EventHistory {
 
   private async read(
     where: Prisma.EventWhereInput,
-    page: Pick<EventQuery, 'cursor' | 'limit' | 'order'>,
+    page: Pick<EventQuery, 'from' | 'to' | 'cursor' | 'limit' | 'order'>,
     isWanted?: (row: { message: string }) => boolean,
   ): Promise<Page<StoredEvent>> {
     // A full disk must not hide the stored history. The periodic flush reports the failure.
     await this.flush().catch(() => undefined)
+    const range = await this.rangeOf(page)
     const isForward = page.order === 'oldestFirst'
     const { items, nextCursor } = await readPage<Pick<EventRow, 'id' | 'message' | 'json'>>(
       page,
       (pastId, take) =>
         this.database.event.findMany({
-          where: { ...where, id: isForward ? { gt: pastId } : { lt: pastId } },
+          where: { ...where, ...range.times, id: idsPast(pastId, range, isForward) },
           orderBy: { id: isForward ? 'asc' : 'desc' },
           select: { id: true, message: true, json: true },
           take,
@@ -175,6 +185,14 @@ export class EventHistory {
       isWanted,
     )
     return { items: items.map(toEvent), nextCursor }
+  }
+
+  /** Bounds the ids of a time range too. Otherwise SQLite would sort the whole range by id for each step of a page. */
+  private async rangeOf({ from, to }: Pick<EventQuery, 'from' | 'to'>): Promise<Range> {
+    if (from === undefined && to === undefined) return { first: 0, last: this.lastId }
+    const times = { at: { gte: from, lte: to } }
+    const { _min, _max } = await this.database.event.aggregate({ where: times, _min: { id: true }, _max: { id: true } })
+    return { first: _min.id ?? 0, last: _max.id ?? 0, times }
   }
 
   async prune(before: number): Promise<void> {

@@ -4,6 +4,11 @@ import type { Page } from '@ripstop/core'
 /** The SQLite driver is synchronous, so long work goes in steps of this many rows, with requests served between. */
 export const STEP_ROWS = 500
 
+/** SQLite's text ends at a NUL, and holds no lone surrogate. */
+export function storable(text: string): string {
+  return text.toWellFormed().replaceAll('\0', '\ufffd')
+}
+
 export function mentions(search: string | undefined, ...texts: (string | null | undefined)[]): boolean {
   const wanted = search?.trim().toLowerCase()
   return !wanted || texts.some((text) => text?.toLowerCase().includes(wanted))

@@ -28,6 +28,7 @@ export class QuorumLog<Machine extends StateMachine> implements ReplicaLog<Machi
 
   constructor(private readonly options: QuorumLogOptions<Machine>) {
     this.context = { ...options, markBuilt: () => this.markBuilt() }
+    options.copy.abandonSnapshot()
     options.journal.afterSync(() => {
       this.isDurable = true
       options.defer(() => options.onChange())

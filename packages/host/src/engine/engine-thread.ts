@@ -20,8 +20,8 @@ export type ThreadEnd = { kind: 'stopped' } | { kind: 'startFailed'; error: Erro
 
 interface Pending {
   method: keyof ClusterApi
-  resolve(value: unknown): void
-  reject(error: Error): void
+  resolve: (value: unknown) => void
+  reject: (error: Error) => void
 }
 
 /** These change nothing and are asked all the time, so they fail early rather than wait out a stuck engine. */

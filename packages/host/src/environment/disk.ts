@@ -36,7 +36,7 @@ export async function syncFolders(folder: string, top: string): Promise<void> {
   await Promise.all(
     chain.map(async (path) => {
       const handle = await unlessMissing(open(path, 'r'))
-      await handle?.sync().finally(() => handle.close())
+      try { await handle?.sync() } finally { await handle?.close() }
     }),
   )
 }

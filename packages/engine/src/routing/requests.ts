@@ -1,0 +1,110 @@
+import {
+  hasCode, RipstopError, sleep,
+  type ActorListing, type ActorTypeView, type ActorView, type Clock, type CollectionInfo, type DeadLetter, type EntryView, type Page, type PageInput, type PartitionLocks,
+} from '@ripstop/core'
+import type { ClusterMap } from '../membership/cluster-map.js'
+import type { Link } from '../membership/link.js'
+
+type EntriesInput = { collection: string; prefix?: string } & PageInput
+
+/** What any replica answers from its own copy. */
+export interface CopyRequests {
+  collections(input: object): CollectionInfo[]
+  entries(input: EntriesInput): Page<EntryView>
+  entry(input: { collection: string; id: string }): EntryView | null
+  exportEntries(input: EntriesInput): Page<string>
+  digest(input: object): { sequence: number; rows: number; digest: string }
+}
+
+/** What only a primary answers. */
+export interface PrimaryRequests {
+  transfer(input: { sender: string; messages: [order: string, message: string][] }): void
+  subscribe(input: { actor: string }): void
+  locks(input: object): Omit<PartitionLocks, 'partition'>
+  abortTransaction(input: { transaction: number }): void
+  actors(input: { prefix?: string } & PageInput): Page<ActorListing>
+  actorActivity(input: object): Pick<ActorTypeView, 'busiest' | 'feed'> & { node: string; active: number; queued: number }
+  actor(input: { actor: string }): ActorView
+  deactivateActor(input: { actor: string }): void
+  deadLetters(input: PageInput): Page<DeadLetter>
+  resolveDeadLetter(input: { id: string; action: 'retry' | 'drop' }): void
+  /** Stops writes, and takes a snapshot once those under way have committed. */
+  holdForBackup(input: { backup: string }): { epoch: number; sequence: number; rows: number }
+  /** Lets writes go on. Fails if the hold had lapsed. */
+  releaseBackup(input: { backup: string }): void
+}
+
+export type ReplicaRequests = CopyRequests & PrimaryRequests
+type InputOf<Method extends keyof ReplicaRequests> = Parameters<ReplicaRequests[Method]>[0]
+type ResultOf<Method extends keyof ReplicaRequests> = ReturnType<ReplicaRequests[Method]>
+
+export interface ReplicaRequest {
+  replica: number
+  method: keyof ReplicaRequests
+  input: unknown
+}
+
+const RETRY_MS = 20
+const DEFAULT_TIMEOUT_MS = 10_000
+
+/** Asks a partition's replicas things other than calls. */
+export class Requests {
+  constructor(
+    private readonly link: Link,
+    private readonly map: ClusterMap,
+    private readonly clock: Clock,
+  ) {}
+
+  /** Follows the primary through failovers. */
+  async askPrimary<Method extends keyof ReplicaRequests>(partition: string, method: Method, input: InputOf<Method>, timeoutMs = DEFAULT_TIMEOUT_MS): Promise<ResultOf<Method>> {
+    const deadline = this.clock.monotonic() + timeoutMs
+    for (let waitMs = RETRY_MS; ; waitMs = Math.min(waitMs * 2, 10 * RETRY_MS)) {
+      const { primary, epoch, uid } = this.map.requirePartition(partition)
+      const isStale = (): boolean => this.map.partitions.get(partition)?.epoch !== epoch || this.map.partitions.get(partition)?.uid !== uid
+      try {
+        const request: ReplicaRequest | undefined = primary && { replica: primary.id, method, input }
+        if (primary) return (await this.link.ask(primary.node, 'replica', request, { timeoutMs: deadline - this.clock.monotonic(), isStale })) as ResultOf<Method>
+      } catch (error) {
+        if (!hasCode(error, 'notPrimary', 'unavailable')) throw error
+      }
+      if (this.clock.monotonic() + waitMs >= deadline) {
+        throw new RipstopError('unavailable', `${partition} had no primary that answered within ${timeoutMs} ms`)
+      }
+      await sleep(this.clock, waitMs)
+    }
+  }
+
+  /** The replica on `node`, or else the primary. */
+  async askCopy<Method extends keyof CopyRequests>(partition: string, node: string | undefined, method: Method, input: InputOf<Method>, timeoutMs?: number): Promise<ResultOf<Method>> {
+    if (node === undefined) return this.askPrimary(partition, method, input, timeoutMs)
+    const { learners, members } = this.map.requirePartition(partition)
+    const replica = [...learners, ...members].find((candidate) => candidate.node === node)
+    if (!replica) throw new RipstopError('notFound', `${partition} has no replica on ${node}`)
+    const request: ReplicaRequest = { replica: replica.id, method, input }
+    return (await this.link.ask(node, 'replica', request, { timeoutMs })) as ResultOf<Method>
+  }
+}
+
+const DEFAULT_PAGE_SIZE = 100
+const MAX_PAGE_SIZE = 10_000
+
+export function pageSize({ limit = DEFAULT_PAGE_SIZE }: PageInput): number {
+  if (Number.isInteger(limit) && limit >= 1 && limit <= MAX_PAGE_SIZE) return limit
+  throw new RipstopError('invalidArgument', `limit is a whole number from 1 to ${MAX_PAGE_SIZE}, not ${limit}`)
+}
+
+/** Pages through several partitions in turn. The cursor is a partition's index and that partition's own cursor. */
+export async function pageAcross<Item>(partitions: string[], page: PageInput, read: (partition: string, page: PageInput) => Promise<Page<Item>>): Promise<Page<Item>> {
+  const limit = pageSize(page)
+  const match = /^(\d+)\.([\w-]*)$/.exec(page.cursor ?? '0.')
+  if (!match) throw new RipstopError('invalidArgument', 'That cursor did not come from this listing')
+  let cursor = match[2] || undefined
+  let items: Item[] = []
+  for (let index = Number(match[1]); index < partitions.length; index++, cursor = undefined) {
+    if (items.length === limit) return { items, nextCursor: `${index}.` }
+    const part = await read(partitions[index] as string, { cursor, limit: limit - items.length })
+    items = items.concat(part.items)
+    if (part.nextCursor !== undefined) return { items, nextCursor: `${index}.${part.nextCursor}` }
+  }
+  return { items }
+}

@@ -1,0 +1,149 @@
+import type { Clock, Settings, WireError } from '@ripstop/core'
+import type { CallOutcome } from '../routing/front.js'
+import { EXPIRY_SLACK_MS, sessionCallId } from '../routing/messages.js'
+import { justAfter, scan } from '../state/rows.js'
+import { Op, SystemTable, type Store } from '../state/store.js'
+import type { Batch, Writer } from '../state/writer.js'
+
+// Rows: `ID` is a call's receipt, `ID#…` a step of a service call, and `SESSION!` a session's floor.
+// Every value is `EXPIRY|FINGERPRINT|TAG|OUTCOME`.
+
+export interface Receipt {
+  expiresAt: number
+  fingerprint: string
+  /** The attempt for a receipt, the code's hash for a step, and the number for a floor. */
+  tag: string
+  outcome: CallOutcome
+}
+
+interface SessionFloor {
+  /** The highest that the caller has announced, and the highest in the log. */
+  known: number
+  written: number
+  unreleasedBytes: number
+  expiresAt: number
+}
+
+const TABLE = SystemTable.receipts
+const TRIM_EVERY_CALLS = 64
+const TRIM_EVERY_BYTES = 64 * 2 ** 10
+const SWEEP_ROWS = 2_000
+const SWEEP_PAUSE_MS = 1_000
+const NO_OUTCOME: CallOutcome = { isOk: true, value: '' }
+
+/** What each call returned, kept with its changes, so that a retry gets the result instead of running again. */
+export class Receipts {
+  private readonly floors = new Map<string, SessionFloor>()
+  /** No row expires before this. It is unknown at first, so the first tick sweeps. */
+  private earliestExpiry = 0
+  private sweepCursor?: string
+  private writtenSinceTick = 0
+
+  constructor(
+    private readonly store: Store,
+    private readonly writer: Writer,
+    private readonly clock: Clock,
+    private readonly settings: Settings,
+  ) {}
+
+  get isFull(): boolean {
+    return (this.store.tables.get(TABLE)?.bytes ?? 0) >= this.settings.maxReceiptBytes
+  }
+
+  find(id: string): Receipt | undefined {
+    const row = this.store.rows(TABLE).get(id)
+    return row === undefined ? undefined : parse(row)
+  }
+
+  /** By the part of the row's name after `#`. */
+  stepsOf(id: string): Map<string, Receipt> {
+    const rows = scan(this.store.rows(TABLE), { from: `${id}#`, to: `${id}$` })
+    return new Map(Array.from(rows, ([key, row]) => [key.slice(id.length + 1), parse(row)]))
+  }
+
+  write(batch: Batch, row: string, expiresAt: number, fingerprint: string, tag: string | number, outcome = NO_OUTCOME): void {
+    const result = outcome.isOk ? `v${outcome.value}` : `e${JSON.stringify(outcome.error)}`
+    // In whole seconds, which keeps the row short and the number a small integer.
+    batch.add(Op.set, TABLE, row, `${Math.ceil(expiresAt / 1_000).toString(36)}|${fingerprint}|${tag}|${result}`)
+    if (expiresAt < this.earliestExpiry) this.earliestExpiry = expiresAt
+    this.writtenSinceTick++
+  }
+
+  forgetSteps(batch: Batch, id: string): void {
+    batch.add(Op.deleteRange, TABLE, `${id}#`, `${id}$`)
+  }
+
+  /** Notes what a caller says it is done with, and gives the highest floor that it ever announced. */
+  raiseFloor(session: string, floor: number): number {
+    const entry = this.floorOf(session)
+    return (entry.known = Math.max(entry.known, floor))
+  }
+
+  /** Now and then, deletes the receipts below a session's floor. The floor stays, to refuse a late repeat. */
+  trim(batch: Batch, session: string, floor: number, addedBytes: number): void {
+    const entry = this.floorOf(session)
+    entry.unreleasedBytes += addedBytes
+    if (floor <= entry.written || (floor - entry.written < TRIM_EVERY_CALLS && entry.unreleasedBytes < TRIM_EVERY_BYTES)) return
+    entry.written = floor
+    entry.unreleasedBytes = 0
+    entry.expiresAt = this.shortExpiry()
+    batch.add(Op.deleteRange, TABLE, `${session}.`, sessionCallId(session, floor))
+    this.write(batch, `${session}!`, entry.expiresAt, '', floor)
+  }
+
+  /** Keeps a receipt only for as long as a copy of its call could still be on its way. */
+  release(id: string): void {
+    const expiresAt = this.shortExpiry()
+    for (const [key, row] of scan(this.store.rows(TABLE), { from: id, to: `${id}$` })) {
+      const receipt = parse(row)
+      if (receipt.expiresAt > expiresAt) this.write(this.writer.begin(), key, expiresAt, receipt.fingerprint, receipt.tag, receipt.outcome)
+    }
+  }
+
+  /** Passes over the table a slice at a time, faster than rows are added, whenever something in it has expired. */
+  tick(now: number): void {
+    for (const [session, { expiresAt }] of this.floors) if (expiresAt < now) this.floors.delete(session)
+    let budget = SWEEP_ROWS + 4 * this.writtenSinceTick
+    this.writtenSinceTick = 0
+    if (this.sweepCursor === undefined) {
+      if (now < this.earliestExpiry + SWEEP_PAUSE_MS) return
+      // Rows that are on their way into the table are not seen by this pass.
+      this.earliestExpiry = this.writer.latest.state === 'pending' ? now : Infinity
+    }
+    for (const [key, row] of scan(this.store.rows(TABLE), { from: this.sweepCursor })) {
+      const expiresAt = expiryOf(row)
+      if (expiresAt < now) this.writer.begin().add(Op.deleteIfUnchanged, TABLE, key, row.slice(0, row.indexOf('|') + 1))
+      else this.earliestExpiry = Math.min(this.earliestExpiry, expiresAt)
+      if (--budget > 0) continue
+      this.sweepCursor = justAfter(key)
+      return
+    }
+    this.sweepCursor = undefined
+    this.earliestExpiry = Math.max(this.earliestExpiry, now)
+  }
+
+  private shortExpiry(): number {
+    return this.clock.now() + this.settings.callTimeoutMs + EXPIRY_SLACK_MS
+  }
+
+  private floorOf(session: string): SessionFloor {
+    let entry = this.floors.get(session)
+    if (!entry) {
+      const written = Number(this.find(`${session}!`)?.tag ?? 0)
+      this.floors.set(session, (entry = { known: written, written, unreleasedBytes: 0, expiresAt: this.shortExpiry() }))
+    }
+    return entry
+  }
+}
+
+function expiryOf(row: string): number {
+  return parseInt(row, 36) * 1_000
+}
+
+function parse(row: string): Receipt {
+  const [expiry = '', fingerprint = '', tag = ''] = row.split('|', 3)
+  const start = expiry.length + fingerprint.length + tag.length + 3
+  const body = row.slice(start + 1)
+  const outcome: CallOutcome = row[start] === 'v' ? { isOk: true, value: body } : { isOk: false, isThrown: true, error: JSON.parse(body) as WireError }
+  return { expiresAt: expiryOf(row), fingerprint, tag, outcome }
+}

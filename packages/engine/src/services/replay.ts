@@ -1,0 +1,101 @@
+import { decodeError, decodeValue, encodeValue } from '@ripstop/core'
+import type { CallOutcome } from '../routing/front.js'
+import type { Step } from '../state/state-manager.js'
+import type { Batch } from '../state/writer.js'
+import { mismatch } from './calls.js'
+import { refusal, thrown, type Invocation } from './invocation.js'
+import type { Primary } from './primary.js'
+import type { Receipt } from './receipts.js'
+import type { Scope } from './scope.js'
+
+/** Marks a call that committed something which no rerun can skip. */
+const UNREPLAYABLE = '!'
+/** Follows a step's number, for the count of calls that the scope had made by its end. */
+const CALLS = '+'
+const CODE_TAG_LENGTH = 8
+
+/**
+ * Lets a service method be run again after a failover. The result of each `transact` is recorded with the call's
+ * next commit, and a rerun gets the recorded results in place of running those transactions.
+ */
+export class Replay {
+  private readonly codeTag: string
+  private nextOrdinal = 0
+  private unwritten: [row: string, outcome: CallOutcome][] | undefined
+  private isUnreplayable = false
+
+  constructor(
+    private readonly primary: Primary,
+    private readonly scope: Scope,
+    private readonly invocation: Invocation,
+    private readonly recorded: Map<string, Receipt> | undefined,
+  ) {
+    this.codeTag = scope.owner.code.release.codeHash.slice(0, CODE_TAG_LENGTH)
+  }
+
+  /** Set if an earlier run went so far that this one must not start. */
+  obstacle(): CallOutcome | undefined {
+    const { recorded, invocation } = this
+    for (const [row, { fingerprint, tag }] of recorded ?? []) {
+      if (fingerprint !== invocation.fingerprint) return mismatch(invocation)
+      if (invocation.isForced || (row !== UNREPLAYABLE && tag === this.codeTag)) continue
+      const reason = row === UNREPLAYABLE ? 'it used begin() or clear()' : 'the code has changed since'
+      return refusal('outcomeUnknown', `An earlier run of this call committed part of its work, and cannot be resumed: ${reason}`)
+    }
+    return undefined
+  }
+
+  nextStep(): Step {
+    const row = String(this.nextOrdinal++)
+    const { scope } = this
+    const callsBefore = scope.callCount
+    let result: CallOutcome
+    let isWritten = false
+    const rowsFor = (outcome: CallOutcome): [string, CallOutcome][] =>
+      scope.callCount === callsBefore ? [[row, outcome]] : [[row, outcome], [row + CALLS, { isOk: true, value: encodeValue(scope.ordinals) }]]
+    const note = (outcome: CallOutcome): void => {
+      if (!isWritten) (this.unwritten ??= []).push(...rowsFor(outcome))
+    }
+    return {
+      replay: this.recorded?.has(row) ? () => this.replayStep(row) : undefined,
+      prepare: (value) => (result = { isOk: true, value: encodeValue(value, 'The result of transact', scope.host.settings.maxNesting) }),
+      write: (batch) => {
+        note(result)
+        isWritten = true
+        this.write(batch)
+      },
+      finish: () => note(result),
+      fail: (error) => note(thrown(error)),
+    }
+  }
+
+  beginUnreplayable(): (batch: Batch) => void {
+    if (!this.isUnreplayable) (this.unwritten ??= []).push([UNREPLAYABLE, { isOk: true, value: '' }])
+    this.isUnreplayable = true
+    return (batch) => this.write(batch)
+  }
+
+  private write(batch: Batch): void {
+    const { invocation, primary } = this
+    let bytes = 0
+    for (const [row, outcome] of this.unwritten ?? []) {
+      primary.receipts.write(batch, `${invocation.id}#${row}`, invocation.expiresAt, invocation.fingerprint, this.codeTag, outcome)
+      if (outcome.isOk) bytes += outcome.value.length
+    }
+    this.unwritten = undefined
+    if (this.isUnreplayable) invocation.needsReceipt = true
+    invocation.onProgress(batch, bytes)
+  }
+
+  private replayStep(row: string): unknown {
+    const calls = this.recorded?.get(row + CALLS)?.outcome
+    // The step's own calls are skipped with it. Later calls to the same targets must still get their old ids.
+    for (const [callee, count] of calls?.isOk ? (decodeValue(calls.value) as Map<string, number>) : []) {
+      this.scope.ordinals ??= new Map()
+      this.scope.ordinals.set(callee, Math.max(count, this.scope.ordinals.get(callee) ?? 0))
+    }
+    const { outcome } = this.recorded?.get(row) as Receipt
+    if (outcome.isOk) return decodeValue(outcome.value)
+    throw decodeError(outcome.error)
+  }
+}

@@ -1,0 +1,180 @@
+import { Packr } from 'msgpackr'
+import type { StateMachine } from '../backend.js'
+import { createRows, type Rows } from './rows.js'
+
+/** The platform's own tables. Users' collections go by their names. */
+export const SystemTable = {
+  receipts: 0,
+  actors: 1,
+  reminders: 2,
+  outbox: 3,
+  inbox: 4,
+  /** The last message taken from each partition. */
+  watermarks: 5,
+  deadLetters: 6,
+  marks: 7,
+} as const
+
+export type TableId = string | number
+export type CollectionKind = 'dictionary' | 'queue' | 'concurrentQueue'
+
+export const Op = {
+  set: 0,
+  delete: 1,
+  /** From the key up to, but not including, the value. */
+  deleteRange: 2,
+  /** Only if the stored value still starts with the given one. */
+  deleteIfUnchanged: 3,
+  /** The key is the kind. Does nothing if the collection exists. */
+  create: 4,
+  clear: 5,
+  remove: 6,
+} as const
+
+/** A log record before encoding: four slots for each operation, which are its code, table, key and value. */
+export type Ops = (string | number)[]
+
+export interface Table {
+  kind?: CollectionKind
+  rows: Rows
+  bytes: number
+}
+
+export type StoreChange =
+  | { type: 'add' | 'update' | 'remove'; collection: string; key: string; value: string }
+  | { type: 'clear' | 'collectionAdded' | 'collectionRemoved'; collection: string }
+  | { type: 'rebuild' }
+
+export type Snapshot = ReadonlyMap<TableId, Rows>
+
+const SNAPSHOT_CHUNK_BYTES = 128 * 2 ** 10
+const ROW_OVERHEAD_BYTES = 6
+const NO_ROWS = createRows()
+const packr = new Packr({ useRecords: false })
+
+export function encodeOps(ops: Ops): Uint8Array {
+  // The packer gives a view of a buffer that it shares, and that a kept record would pin.
+  return Buffer.from(packr.pack(ops))
+}
+
+export function decodeOps(record: Uint8Array): Ops {
+  return packr.unpack(record) as Ops
+}
+
+/** The committed state of one replica. */
+export class Store implements StateMachine {
+  tables = new Map<TableId, Table>()
+  /** Hears of changes to users' collections, once the whole record is applied. */
+  listener?: (changes: StoreChange[]) => void
+  private frozen?: Snapshot
+
+  get bytes(): number {
+    let bytes = 0
+    for (const table of this.tables.values()) bytes += table.bytes + ROW_OVERHEAD_BYTES * table.rows.size
+    return bytes
+  }
+
+  /** Not to be changed, nor kept past the next commit. */
+  rows(table: TableId): Rows {
+    return this.tables.get(table)?.rows ?? NO_ROWS
+  }
+
+  apply(record: Uint8Array): void {
+    this.applyOps(decodeOps(record))
+  }
+
+  applyOps(ops: Ops): void {
+    this.frozen = undefined
+    const changes: StoreChange[] | undefined = this.listener && []
+    for (let at = 0; at < ops.length; at += 4) {
+      const id = ops[at + 1] as TableId
+      this.applyOp(ops[at] as number, id, ops[at + 2] as string, ops[at + 3] as string, typeof id === 'string' ? changes : undefined)
+    }
+    if (changes?.length) this.listener?.(changes)
+  }
+
+  /** Every table as it is now, whatever happens later. */
+  freeze(): Snapshot {
+    this.frozen ??= new Map([...this.tables].map(([id, { rows }]) => [id, rows.clone()]))
+    return this.frozen
+  }
+
+  snapshot(): Iterable<Uint8Array> {
+    const creations = [...this.tables].flatMap(([id, { kind }]) => (kind ? [Op.create, id, kind, ''] : []))
+    return chunksOf(creations, this.freeze())
+  }
+
+  replaceWith(other: this): void {
+    this.tables = other.tables
+    this.frozen = undefined
+    this.listener?.([{ type: 'rebuild' }])
+  }
+
+  private applyOp(code: number, id: TableId, key: string, value: string, changes: StoreChange[] | undefined): void {
+    const collection = id as string
+    let table = this.tables.get(id)
+    if (!table) {
+      if (code !== Op.set && code !== Op.create) return
+      table = { kind: code === Op.create ? (key as CollectionKind) : undefined, rows: createRows(), bytes: 0 }
+      this.tables.set(id, table)
+      changes?.push({ type: 'collectionAdded', collection })
+    }
+    const { rows } = table
+    switch (code) {
+      case Op.set: {
+        // Receipts, queue items and snapshots arrive in key order, where one comparison saves a search.
+        const old = key > (rows.maxKey() ?? '') ? undefined : rows.get(key)
+        rows.set(key, value)
+        table.bytes += value.length - (old === undefined ? -key.length : old.length)
+        changes?.push({ type: old === undefined ? 'add' : 'update', collection, key, value })
+        break
+      }
+      case Op.delete:
+      case Op.deleteIfUnchanged: {
+        const old = rows.get(key)
+        if (!old?.startsWith(value)) break
+        rows.delete(key)
+        table.bytes -= key.length + old.length
+        changes?.push({ type: 'remove', collection, key, value: old })
+        break
+      }
+      case Op.deleteRange: {
+        let freed = 0
+        rows.editRange(key, value, false, (rowKey, old) => {
+          freed += rowKey.length + old.length
+          return DELETE_ROW
+        })
+        table.bytes -= freed
+        break
+      }
+      case Op.clear:
+        table.rows = createRows()
+        table.bytes = 0
+        changes?.push({ type: 'clear', collection })
+        break
+      case Op.remove:
+        this.tables.delete(id)
+        changes?.push({ type: 'clear', collection }, { type: 'collectionRemoved', collection })
+        break
+      default:
+    }
+  }
+}
+
+const DELETE_ROW = { delete: true }
+
+function* chunksOf(creations: Ops, snapshot: Snapshot): Generator<Uint8Array> {
+  let ops = creations
+  let bytes = 0
+  for (const [id, rows] of snapshot) {
+    for (const [key, value] of rows.entries(undefined, [])) {
+      ops.push(Op.set, id, key, value)
+      bytes += key.length + value.length + ROW_OVERHEAD_BYTES
+      if (bytes < SNAPSHOT_CHUNK_BYTES) continue
+      yield encodeOps(ops)
+      ops = []
+      bytes = 0
+    }
+  }
+  if (ops.length > 0) yield encodeOps(ops)
+}
