@@ -36,7 +36,14 @@ describe('calls', () => {
   test('carry every supported value unchanged', async () => {
     const counter = client().actor('Counter', 'values')
     const values = fc.sample(
-      fc.anything({ withBigInt: true, withDate: true, withMap: true, withSet: true, withUnicodeString: true, maxDepth: 3 }),
+      fc.anything({
+        withBigInt: true,
+        withDate: true,
+        withMap: true,
+        withSet: true,
+        withUnicodeString: true,
+        maxDepth: 3,
+      }),
       { seed: 1, numRuns: 300 },
     )
     values.push(new Uint8Array([0, 255]), -0, '\ud800', JSON.parse('{"__proto__":1}'), ['u'])
@@ -48,7 +55,9 @@ describe('calls', () => {
     const probe = client({ token: `${cluster.token}\r\n`, url: `${cluster.gatewayUrl}/` })
     expect(await probe.actor('Counter', 7n).id()).toEqual({ id: 7n, kind: 'bigint' })
     expect(await probe.actor('Counter', '7').id()).toEqual({ id: '7', kind: 'string' })
-    expect(await probe.service('Shards', 'k').index()).toBe((await cluster.post('probe/services/Shards/index?key=k')).body)
+    expect(await probe.service('Shards', 'k').index()).toBe(
+      (await cluster.post('probe/services/Shards/index?key=k')).body,
+    )
     expect([0, 1, 2, 3]).toContain(await probe.service('Shards', ['a', 1n]).index())
     expect(await probe.partition('Shards', 3).index()).toBe(3)
   })
@@ -81,7 +90,9 @@ describe('calls', () => {
       for await (const { event } of events) { console.log(event); break }
       await new Promise((resolve) => setTimeout(resolve, 200))
       console.log(await probe.actor('Counter', 'exit').addSlowly(200))`
-    const output = await mustRun([process.execPath, '--import', 'tsx', '--input-type=module', '-e', script], { cwd: ROOT })
+    const output = await mustRun([process.execPath, '--import', 'tsx', '--input-type=module', '-e', script], {
+      cwd: ROOT,
+    })
     expect(output).toBe('hello\n1\n')
   })
 })
@@ -89,8 +100,16 @@ describe('calls', () => {
 describe('errors', () => {
   test("keep the method's name, code and cause, show no server path, and are not retried", async () => {
     const probe = client()
-    const error = await probe.actor('Counter', 'a').refuse().catch((thrown) => thrown)
-    expect(error).toMatchObject({ name: 'RangeError', message: 'Out of stock', code: 'outOfStock', cause: { message: 'The shelf is empty' } })
+    const error = await probe
+      .actor('Counter', 'a')
+      .refuse()
+      .catch((thrown) => thrown)
+    expect(error).toMatchObject({
+      name: 'RangeError',
+      message: 'Out of stock',
+      code: 'outOfStock',
+      cause: { message: 'The shelf is empty' },
+    })
     expect(error.stack + error.cause.stack).not.toContain('probe-app')
     await expect(probe.service('Tools').throwTransient()).rejects.toBeInstanceOf(RipstopError)
     expect(await probe.service('Tools').runs()).toBe(1)
@@ -105,7 +124,10 @@ describe('errors', () => {
       probe.actor('Nope' as 'Counter', 'a').get(),
       probe.partition('Shards', 9).index(),
       probe.actor('Counter', 'a', { timeoutMs: NaN }).get(),
-      probe.actor('Counter', 'a').echo('"'.repeat(499_000)).then(() => 'fits'),
+      probe
+        .actor('Counter', 'a')
+        .echo('"'.repeat(499_000))
+        .then(() => 'fits'),
     ])
     expect(outcomes.map((outcome) => (outcome.status === 'rejected' ? outcome.reason.code : outcome.value))).toEqual([
       'invalidValue',
@@ -132,8 +154,16 @@ describe('errors', () => {
     await expect(client({ token: 'wrong' }).actor('Counter', 'a').get()).rejects.toMatchObject({ code: 'unauthorized' })
     const other = createServer((_request, response) => response.end('<html>'))
     onTestFinished(() => void other.close())
-    await expect(client({ url: await listen(other) }).actor('Counter', 'a').get()).rejects.toThrow("the gateway's port")
-    await expect(client({ url: await closedUrl(), timeoutMs: 1_000 }).actor('Counter', 'a').get()).rejects.toMatchObject({
+    await expect(
+      client({ url: await listen(other) })
+        .actor('Counter', 'a')
+        .get(),
+    ).rejects.toThrow("the gateway's port")
+    await expect(
+      client({ url: await closedUrl(), timeoutMs: 1_000 })
+        .actor('Counter', 'a')
+        .get(),
+    ).rejects.toMatchObject({
       code: 'unavailable',
       message: expect.stringContaining('ECONNREFUSED'),
     })
@@ -181,7 +211,9 @@ describe('when things break', () => {
   })
 
   test('a failure after a lost reply is outcomeUnknown', async () => {
-    const { proxy, outcome } = await loseReply('unknown', { retry: { strategy: 'regular', maxAttempts: 3, baseMs: 10 } })
+    const { proxy, outcome } = await loseReply('unknown', {
+      retry: { strategy: 'regular', maxAttempts: 3, baseMs: 10 },
+    })
     proxy.isRefusing = true
     proxy.cut()
     expect(await outcome).toMatchObject({ code: 'outcomeUnknown', isTransient: false, cause: { code: 'unavailable' } })
@@ -193,7 +225,14 @@ describe('when things break', () => {
   })
 
   test('throttled calls are retried', async () => {
-    const fault = { kind: 'rule', app: 'probe', target: { service: 'Counter', method: 'add' }, effect: 'throttle', share: 0.3, delayMs: 10 }
+    const fault = {
+      kind: 'rule',
+      app: 'probe',
+      target: { service: 'Counter', method: 'add' },
+      effect: 'throttle',
+      share: 0.3,
+      delayMs: 10,
+    }
     await cluster.mutate('injectFault', { fault })
     onTestFinished(async () => void (await cluster.mustRun('fault', 'heal')))
     const counter = client().actor('Counter', 'throttled')
@@ -203,7 +242,11 @@ describe('when things break', () => {
 
   test('every call applies exactly once through cut connections, a kill -9 and a clean restart', async () => {
     const proxy = await startProxy(cluster.gatewayUrl)
-    const probe = client({ url: proxy.url, timeoutMs: 90_000, retry: { strategy: 'regular', maxAttempts: 1_000, baseMs: 100 } })
+    const probe = client({
+      url: proxy.url,
+      timeoutMs: 90_000,
+      retry: { strategy: 'regular', maxAttempts: 1_000, baseMs: 100 },
+    })
     let calls = 0
     let isStopping = false
     const loops = Promise.all(
@@ -214,7 +257,12 @@ describe('when things break', () => {
       }),
     )
     const progress = (from = calls) => Promise.race([loops, until(() => calls > from + 200, 'more calls')])
-    for (const disturb of [proxy.cut, proxy.cut, () => cluster.restart(), () => cluster.stop().then(() => cluster.restart())]) {
+    for (const disturb of [
+      proxy.cut,
+      proxy.cut,
+      () => cluster.restart(),
+      () => cluster.stop().then(() => cluster.restart()),
+    ]) {
       await progress()
       await disturb()
     }
@@ -243,7 +291,11 @@ describe('events', () => {
   })
 
   test('of an unknown type, or under an aborted signal, end with the reason', async () => {
-    await expect(client().events('Nope' as 'Counter', 'a').next()).rejects.toMatchObject({ code: 'notFound' })
+    await expect(
+      client()
+        .events('Nope' as 'Counter', 'a')
+        .next(),
+    ).rejects.toMatchObject({ code: 'notFound' })
     const controller = new AbortController()
     const next = client().events('Counter', 'a', { signal: controller.signal }).next()
     controller.abort('stop')

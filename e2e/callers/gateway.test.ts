@@ -18,7 +18,9 @@ afterAll(() => cluster?.dispose())
 /** `line` is a verb and what follows `/apps/probe/`, or a whole path. Unlike `fetch`, this sends any header. */
 function open(line: string, headers: OutgoingHttpHeaders = {}) {
   const [method, path] = line.split(' ') as [string, string]
-  const all = Object.entries({ authorization: `Bearer ${cluster.token}`, ...headers }).filter(([, value]) => value !== undefined)
+  const all = Object.entries({ authorization: `Bearer ${cluster.token}`, ...headers }).filter(
+    ([, value]) => value !== undefined,
+  )
   const { hostname, port } = new URL(cluster.gatewayUrl)
   const fullPath = path.startsWith('/') ? path : `/apps/probe/${path}`
   const outgoing = request({ hostname, port, method, path: fullPath, headers: Object.fromEntries(all), agent: false })
@@ -33,7 +35,8 @@ async function replyTo(outgoing: ReturnType<typeof open>) {
   return { status: response.statusCode, headers: response.headers, raw, body: JSON.parse(raw) }
 }
 
-const send = (line: string, body?: string | Uint8Array, headers?: OutgoingHttpHeaders) => replyTo(open(line, headers).end(body))
+const send = (line: string, body?: string | Uint8Array, headers?: OutgoingHttpHeaders) =>
+  replyTo(open(line, headers).end(body))
 const bearer = (token: string) => ({ authorization: `Bearer ${token}` })
 
 async function listenTo(id: string, headers?: OutgoingHttpHeaders) {
@@ -96,7 +99,10 @@ describe('calls', () => {
 describe('errors', () => {
   test('that a method threw are 422, with message and code and no stack', async () => {
     const { status, body } = await send('POST actors/Counter/a/refuse')
-    expect([status, body]).toEqual([422, { error: { code: 'outOfStock', message: 'Out of stock', isTransient: false } }])
+    expect([status, body]).toEqual([
+      422,
+      { error: { code: 'outOfStock', message: 'Out of stock', isTransient: false } },
+    ])
     expect((await send('POST actors/Counter/a/crash')).body.error.code).toBe('methodThrew')
     expect((await send('POST services/Tools/throwTransient')).status).toBe(422)
   })
@@ -126,7 +132,10 @@ describe('errors', () => {
     ['GET actors/Counter/a/get', undefined, 405, 'takes POST'],
   ])('%s (case %#)', async (line, body, status, message) => {
     const reply = await send(line, body)
-    expect(reply).toMatchObject({ status, body: { error: { isTransient: false, message: expect.stringContaining(message) } } })
+    expect(reply).toMatchObject({
+      status,
+      body: { error: { isTransient: false, message: expect.stringContaining(message) } },
+    })
   })
 })
 
@@ -135,7 +144,10 @@ describe('limits', () => {
     const outgoing = open('POST actors/Counter/a/echo', { 'content-length': 10 ** 12 })
     outgoing.flushHeaders()
     const { status, body } = await replyTo(outgoing)
-    expect([status, body.error.message]).toEqual([413, expect.stringContaining(`maxRequestBytes (${MAX_REQUEST_BYTES})`)])
+    expect([status, body.error.message]).toEqual([
+      413,
+      expect.stringContaining(`maxRequestBytes (${MAX_REQUEST_BYTES})`),
+    ])
   })
 
   test('a chunked body is refused as it passes the limit, and one at the limit is served', async () => {
@@ -147,19 +159,25 @@ describe('limits', () => {
 
   test('calls past maxCallsInFlight get 429 with Retry-After', async () => {
     const latch = await startLatch()
-    const held = Array.from({ length: MAX_CALLS_IN_FLIGHT }, () => send('POST services/Tools/waitFor', JSON.stringify([latch.url])))
+    const held = Array.from({ length: MAX_CALLS_IN_FLIGHT }, () =>
+      send('POST services/Tools/waitFor', JSON.stringify([latch.url])),
+    )
     await until(() => latch.held.length === MAX_CALLS_IN_FLIGHT, 'the calls to start')
     expect(await send('POST actors/Counter/a/get')).toMatchObject({
       status: 429,
       headers: { 'retry-after': '1' },
-      body: { error: { code: 'overloaded', isTransient: true, message: expect.stringContaining('maxCallsInFlight (8)') } },
+      body: {
+        error: { code: 'overloaded', isTransient: true, message: expect.stringContaining('maxCallsInFlight (8)') },
+      },
     })
     latch.release()
     expect((await Promise.all(held)).map((reply) => reply.body)).toEqual(held.map(() => 'released'))
   })
 
   test('uploads that break off give their places back, and run nothing', async () => {
-    const uploads = Array.from({ length: MAX_CALLS_IN_FLIGHT }, () => open('POST actors/Counter/cut/add', { 'content-length': 9 }))
+    const uploads = Array.from({ length: MAX_CALLS_IN_FLIGHT }, () =>
+      open('POST actors/Counter/cut/add', { 'content-length': 9 }),
+    )
     for (const upload of uploads) upload.write('[1]')
     await until(async () => (await send('POST actors/Counter/cut/get')).status === 429, 'the gateway to fill')
     for (const upload of uploads) upload.destroy()
@@ -182,7 +200,8 @@ describe('access', () => {
   }
 
   test.each(ROUTES)('%s checks token, scope, host and origin', async (line, withReadScope) => {
-    const withScope = async (scope: string) => statusOf(line, bearer((await cluster.mutate('createToken', { scope })).token))
+    const withScope = async (scope: string) =>
+      statusOf(line, bearer((await cluster.mutate('createToken', { scope })).token))
     expect(await statusOf(line, { authorization: undefined })).toBe(401)
     expect(await statusOf(line, bearer('wrong'))).toBe(401)
     expect(await withScope('call:other')).toBe(403)
@@ -232,7 +251,9 @@ describe('actors', () => {
     await send('POST actors/Counter/talker/emit', JSON.stringify(['a\ndata: b', { text: 'c\n\nd' }]))
     await send('POST actors/Counter/talker/emit', '["last"]')
     await until(() => stream.text.includes('last'), 'the events')
-    expect(stream.text).toBe(': subscribed\n\nevent: a%0Adata: b\ndata: {"text":"c\\n\\nd"}\n\nevent: last\ndata: null\n\n')
+    expect(stream.text).toBe(
+      ': subscribed\n\nevent: a%0Adata: b\ndata: {"text":"c\\n\\nd"}\n\nevent: last\ndata: null\n\n',
+    )
   })
 
   test('revoking a token ends its stream', async () => {
@@ -245,7 +266,9 @@ describe('actors', () => {
 
   test('a reader that has stopped is cut off, not buffered for', async () => {
     const socket = connect(Number(new URL(cluster.gatewayUrl).port), '127.0.0.1')
-    socket.write(`GET /apps/probe/actors/Counter/loud HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer ${cluster.token}\r\n\r\n`)
+    socket.write(
+      `GET /apps/probe/actors/Counter/loud HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer ${cluster.token}\r\n\r\n`,
+    )
     await once(socket, 'data')
     socket.pause().on('error', () => {})
     for (let event = 0; event < 40; event++) await send('POST actors/Counter/loud/emitLarge', '[1000000]')

@@ -16,7 +16,9 @@ const Counter = defineActor({
       return ctx.state.update('count', (count) => count + 1)
     },
     refuse() {
-      throw Object.assign(new RangeError('Out of stock', { cause: new Error('The shelf is empty') }), { code: 'outOfStock' })
+      throw Object.assign(new RangeError('Out of stock', { cause: new Error('The shelf is empty') }), {
+        code: 'outOfStock',
+      })
     },
     crash() {
       throw new Error('No code')

@@ -21,7 +21,9 @@ afterAll(() => cluster?.dispose())
 const optionsFor = (app: string) => ({ url: cluster.gatewayUrl, token: cluster.token, app })
 
 test('every sample bundles, under a name and version of its own', async () => {
-  const manifests = await Promise.all(catalog.map(async ({ id }) => describeBundle(await bundleApp(pathOf(id))).manifest))
+  const manifests = await Promise.all(
+    catalog.map(async ({ id }) => describeBundle(await bundleApp(pathOf(id))).manifest),
+  )
   expect(new Set(manifests.map(({ name, version }) => `${name} ${version}`)).size).toBe(catalog.length)
 })
 
@@ -32,7 +34,8 @@ describe('the shop', () => {
     shop = connect<typeof shopApp>(optionsFor('shop'))
   })
 
-  const payments = async () => (await cluster.query('policies', { app: 'shop' })).find(({ name }: any) => name === 'payments')
+  const payments = async () =>
+    (await cluster.query('policies', { app: 'shop' })).find(({ name }: any) => name === 'payments')
   async function buy(cart: string) {
     await shop.actor('Cart', cart).add('kite', 2)
     return shop.actor('Cart', cart).checkout()
@@ -41,7 +44,9 @@ describe('the shop', () => {
   test('pays for every order through the flaky provider, prints each receipt once, and stays healthy', async () => {
     for (let order = 0; order < 45; order++) expect(await buy(`cart-${order}`)).toEqual({ status: 'paid', amount: 60 })
     await until(async () => (await shop.service('Receipts').count()) === 45, 'the receipts')
-    const causes = (await payments()).nodes.flatMap((node: any) => node.traces.map((trace: any) => trace.attempts[0].cause))
+    const causes = (await payments()).nodes.flatMap((node: any) =>
+      node.traces.map((trace: any) => trace.attempts[0].cause),
+    )
     expect(causes.sort()).toEqual(['connection', 'throttled', 'unavailable'])
     expect((await cluster.status()).apps[0]!.health).toBe('ok')
   })
@@ -49,7 +54,8 @@ describe('the shop', () => {
   test('conserves the total, also through real deadlocks', async () => {
     const bank = shop.service('Bank')
     const deadlocks = async () => (await cluster.query('locks', { partition: 'shop/Bank/0' }))[0]?.deadlocks.length ?? 0
-    const exchange = () => Promise.all([bank.transfer('account-02', 'account-03', 5), bank.transfer('account-03', 'account-02', 7)])
+    const exchange = () =>
+      Promise.all([bank.transfer('account-02', 'account-03', 5), bank.transfer('account-03', 'account-02', 7)])
     await Promise.all(Array.from({ length: 20 }, exchange))
     expect(await deadlocks()).toBe(0)
     await bank.causeDeadlock()
@@ -67,7 +73,10 @@ describe('the shop', () => {
     const before = await receipts.count()
     await receipts.setPrinterJammed(true)
     await buy('jammed')
-    const letter = await until(async () => (await cluster.query('deadLetters', { app: 'shop' })).items[0], 'a dead letter')
+    const letter = await until(
+      async () => (await cluster.query('deadLetters', { app: 'shop' })).items[0],
+      'a dead letter',
+    )
     expect(letter.attempts.map(({ error }: any) => error.code)).toEqual(Array(4).fill('printerJammed'))
     await receipts.setPrinterJammed(false)
     await cluster.mutate('resolveDeadLetter', { partition: letter.partition, id: letter.id, action: 'retry' })
@@ -75,7 +84,14 @@ describe('the shop', () => {
   })
 
   test('opens the breaker under throttling, and pays again after a live override', async () => {
-    const fault = { kind: 'rule', app: 'shop', target: { policy: 'payments' }, effect: 'throttle', share: 1, delayMs: 10 }
+    const fault = {
+      kind: 'rule',
+      app: 'shop',
+      target: { policy: 'payments' },
+      effect: 'throttle',
+      share: 1,
+      delayMs: 10,
+    }
     await cluster.mutate('injectFault', { fault })
     await until(async () => JSON.stringify(await buy('throttled')).includes('breaker'), 'the breaker to open')
     expect((await payments()).nodes.map((node: any) => node.breaker)).toContain('open')
@@ -121,5 +137,12 @@ test('the fleet lists a silent device as offline until it is heard again', async
   await fleet.actor('Device', 'probe').heartbeat(80)
   await until(async () => (await offline()) === 'probe', 'the device to be listed')
   expect(await fleet.actor('Device', 'probe').status()).toMatchObject({ battery: 80, isOffline: true })
-  await until(() => fleet.actor('Device', 'probe').heartbeat(79).then(async () => (await offline()) === ''), 'the device to return')
+  await until(
+    () =>
+      fleet
+        .actor('Device', 'probe')
+        .heartbeat(79)
+        .then(async () => (await offline()) === ''),
+    'the device to return',
+  )
 })

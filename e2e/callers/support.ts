@@ -23,7 +23,11 @@ export async function startLatch() {
   const held: ServerResponse[] = []
   const server = createHttpServer((_request, response) => held.push(response))
   onTestFinished(() => server.close().closeAllConnections())
-  return { url: await listen(server), held, release: () => held.splice(0).forEach((response) => response.end('released')) }
+  return {
+    url: await listen(server),
+    held,
+    release: () => held.splice(0).forEach((response) => response.end('released')),
+  }
 }
 
 /** A TCP proxy in front of a gateway, which a test can make lose replies, cut connections or refuse them. */

@@ -34,7 +34,7 @@ export function decodeKey(encoded: EncodedKey): Key {
   if (encoded.startsWith(STRING)) return encoded.slice(1)
   if (!encoded.startsWith(TUPLE)) return decodePart(encoded, 0)[0]
   const parts: KeyPart[] = []
-  for (let at = 1; at < encoded.length; ) {
+  for (let at = 1; at < encoded.length;) {
     const [part, next] = decodePart(encoded, at)
     parts.push(part)
     at = next
@@ -47,12 +47,17 @@ export function encodePart(part: unknown): string {
   if (typeof part === 'string') {
     const text = wellFormed(part)
     const needsEscapes = text.includes('\0') || text.includes('\x01')
-    return STRING + (needsEscapes ? text.replaceAll('\x01', '\x01\x02').replaceAll('\0', '\x01\x01') : text) + END_OF_STRING
+    return (
+      STRING + (needsEscapes ? text.replaceAll('\x01', '\x01\x02').replaceAll('\0', '\x01\x01') : text) + END_OF_STRING
+    )
   }
   if (typeof part === 'bigint') return BIGINT + encodeInteger(part)
   if (Number.isSafeInteger(part)) return INTEGER + encodeInteger(part as number)
   const shown = typeof part === 'number' || part == null ? String(part) : `a value of type ${typeof part}`
-  throw new RipstopError('invalidValue', `A key is a string, a safe integer, a bigint or a tuple of those, not ${shown}`)
+  throw new RipstopError(
+    'invalidValue',
+    `A key is a string, a safe integer, a bigint or a tuple of those, not ${shown}`,
+  )
 }
 
 /** Gives the part that starts at `start`, and where the next one starts. */
@@ -91,8 +96,17 @@ export function checkActorId(id: unknown): asserts id is ActorId {
     if (BigInt.asIntN(64, id) !== id) throw new RipstopError('invalidArgument', `The actor id ${id} is not an int64`)
   } else if (typeof id !== 'string') {
     throw new RipstopError('invalidArgument', `An actor id is a string or a bigint, not a ${typeof id}`)
-  } else if (id === '' || id === '.' || id === '..' || !id.isWellFormed() || (id.length > 170 && Buffer.byteLength(id) > 512)) {
-    throw new RipstopError('invalidArgument', 'An actor id is well-formed text of 1 to 512 bytes, other than "." and ".."')
+  } else if (
+    id === '' ||
+    id === '.' ||
+    id === '..' ||
+    !id.isWellFormed() ||
+    (id.length > 170 && Buffer.byteLength(id) > 512)
+  ) {
+    throw new RipstopError(
+      'invalidArgument',
+      'An actor id is well-formed text of 1 to 512 bytes, other than "." and ".."',
+    )
   }
 }
 

@@ -14,7 +14,10 @@ export interface ReplicaCounts {
   min: number
 }
 
-export type PropertyConstraint = ParameterValue | readonly ParameterValue[] | { not?: ParameterValue | readonly ParameterValue[]; min?: number; max?: number }
+export type PropertyConstraint =
+  | ParameterValue
+  | readonly ParameterValue[]
+  | { not?: ParameterValue | readonly ParameterValue[]; min?: number; max?: number }
 
 /**
  * Node properties that must all match. Every node has `name`, `faultDomain` and `upgradeDomain`. A node that lacks

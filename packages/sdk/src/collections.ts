@@ -47,7 +47,12 @@ export interface Dictionary<K extends Key, V> {
   /** Throws `duplicateKey` if the key is present. */
   add(tx: Transaction, key: K, value: Storable<V>, options?: OperationOptions): Promise<void>
   tryAdd(tx: Transaction, key: K, value: Storable<V>, options?: OperationOptions): Promise<boolean>
-  getOrAdd(tx: Transaction, key: K, value: Storable<V> | ((key: K) => Storable<V>), options?: OperationOptions): Promise<ReadonlyDeep<V>>
+  getOrAdd(
+    tx: Transaction,
+    key: K,
+    value: Storable<V> | ((key: K) => Storable<V>),
+    options?: OperationOptions,
+  ): Promise<ReadonlyDeep<V>>
   /** Gives the value now stored. */
   addOrUpdate(
     tx: Transaction,
@@ -57,7 +62,13 @@ export interface Dictionary<K extends Key, V> {
     options?: OperationOptions,
   ): Promise<ReadonlyDeep<V>>
   /** Writes `value` only if the stored value deeply equals `expected`. */
-  tryUpdate(tx: Transaction, key: K, value: Storable<V>, expected: Storable<V>, options?: OperationOptions): Promise<boolean>
+  tryUpdate(
+    tx: Transaction,
+    key: K,
+    value: Storable<V>,
+    expected: Storable<V>,
+    options?: OperationOptions,
+  ): Promise<boolean>
   /** Gives the value that was removed. */
   delete(tx: Transaction, key: K, options?: OperationOptions): Promise<ReadonlyDeep<V> | undefined>
   /** Reads the transaction's snapshot and its own writes, and takes no lock. So does `entries`. */
@@ -87,7 +98,8 @@ export interface ConcurrentQueue<V> {
   count(tx?: Transaction): Promise<number>
 }
 
-export type StateChange = { type: 'committed' | 'rebuild' } | { type: 'collectionAdded' | 'collectionRemoved'; name: string }
+export type StateChange =
+  { type: 'committed' | 'rebuild' } | { type: 'collectionAdded' | 'collectionRemoved'; name: string }
 
 export interface StateManager {
   dictionary<K extends Key = string, V = unknown>(name: string): Promise<Dictionary<K, V>>

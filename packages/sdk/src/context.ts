@@ -17,11 +17,21 @@ export interface HealthReportInput {
 }
 
 export interface Context<Locals = undefined> extends Proxies {
-  readonly app: { readonly name: string; readonly version: string; readonly parameters: Readonly<Record<string, ParameterValue>> }
+  readonly app: {
+    readonly name: string
+    readonly version: string
+    readonly parameters: Readonly<Record<string, ParameterValue>>
+  }
   /** The node's name. */
   readonly node: string
   /** `id` is `app/Service/index`. A named partition has `name`; an int64 one has its inclusive bounds. */
-  readonly partition: { readonly id: string; readonly index: number; readonly name?: string; readonly low?: bigint; readonly high?: bigint }
+  readonly partition: {
+    readonly id: string
+    readonly index: number
+    readonly name?: string
+    readonly low?: bigint
+    readonly high?: bigint
+  }
   /** What `create` returned. */
   readonly locals: Locals
   readonly log: Logger
@@ -46,7 +56,10 @@ export interface ActorState<State> {
   get<K extends keyof State & string>(key: K): ReadonlyDeep<State[K]>
   set<K extends keyof State & string>(key: K, value: Storable<State[K]>): void
   /** Gives the new value. */
-  update<K extends keyof State & string>(key: K, change: (current: ReadonlyDeep<State[K]>) => Storable<State[K]>): ReadonlyDeep<State[K]>
+  update<K extends keyof State & string>(
+    key: K,
+    change: (current: ReadonlyDeep<State[K]>) => Storable<State[K]>,
+  ): ReadonlyDeep<State[K]>
   /** Whether a value is stored; a default does not count. The same goes for `keys`. */
   has(key: keyof State & string): boolean
   delete(key: keyof State & string): boolean

@@ -30,8 +30,11 @@ interface ServiceOptions<Name, Ctx, M> {
   onAbort?(ctx: Ctx): unknown
 }
 
-export interface StatelessServiceOptions<Name extends string = string, Locals = unknown, M = Methods<Context<Locals>>>
-  extends ServiceOptions<Name, Context<Locals>, M> {
+export interface StatelessServiceOptions<
+  Name extends string = string,
+  Locals = unknown,
+  M = Methods<Context<Locals>>,
+> extends ServiceOptions<Name, Context<Locals>, M> {
   /** One on each node by default, which -1 also means. */
   instances?: number
   create?(ctx: Context): Locals | Promise<Locals>
@@ -43,8 +46,11 @@ export type Partitioning =
   | { scheme: 'named'; names: readonly string[] }
   | { scheme: 'uniformInt64'; count: number; low?: number | bigint; high?: number | bigint }
 
-export interface StatefulServiceOptions<Name extends string = string, Locals = unknown, M = Methods<StatefulContext<Locals>>>
-  extends ServiceOptions<Name, StatefulContext<Locals>, M> {
+export interface StatefulServiceOptions<
+  Name extends string = string,
+  Locals = unknown,
+  M = Methods<StatefulContext<Locals>>,
+> extends ServiceOptions<Name, StatefulContext<Locals>, M> {
   partitions?: Partitioning
   replicas?: Partial<ReplicaCounts>
   persisted?: boolean
@@ -99,7 +105,9 @@ export interface AppOptions<Actors = readonly Actor[], Services = readonly Servi
   healthPolicy?: HealthPolicy
 }
 
-export interface App<Actors = readonly Actor[], Services = readonly Service[]> extends Required<AppOptions<Actors, Services>> {
+export interface App<Actors = readonly Actor[], Services = readonly Service[]> extends Required<
+  AppOptions<Actors, Services>
+> {
   readonly kind: 'app'
 }
 
@@ -109,7 +117,12 @@ export function defineStatelessService<
   M extends Methods<Context<Locals>> = Methods<Context<Locals>>,
 >(options: StatelessServiceOptions<Name, Locals, M>): StatelessService<Name, M> {
   checkStatelessService(options)
-  return { kind: 'stateless', name: options.name, methods: options.methods ?? ({} as M), options: options as StatelessServiceOptions }
+  return {
+    kind: 'stateless',
+    name: options.name,
+    methods: options.methods ?? ({} as M),
+    options: options as StatelessServiceOptions,
+  }
 }
 
 export function defineStatefulService<
@@ -118,7 +131,12 @@ export function defineStatefulService<
   M extends Methods<StatefulContext<Locals>> = Methods<StatefulContext<Locals>>,
 >(options: StatefulServiceOptions<Name, Locals, M>): StatefulService<Name, M> {
   checkStatefulService(options)
-  return { kind: 'stateful', name: options.name, methods: options.methods ?? ({} as M), options: options as StatefulServiceOptions }
+  return {
+    kind: 'stateful',
+    name: options.name,
+    methods: options.methods ?? ({} as M),
+    options: options as StatefulServiceOptions,
+  }
 }
 
 export function defineActor<
@@ -128,7 +146,12 @@ export function defineActor<
   M extends Methods<ActorContext<State, Locals>> = Methods<ActorContext<State, Locals>>,
 >(options: ActorOptions<Name, State, Locals, M>): Actor<Name, M> {
   checkActor(options)
-  return { kind: 'actor', name: options.name, methods: options.methods ?? ({} as M), options: options as unknown as ActorOptions }
+  return {
+    kind: 'actor',
+    name: options.name,
+    methods: options.methods ?? ({} as M),
+    options: options as unknown as ActorOptions,
+  }
 }
 
 export function defineApp<const Actors extends readonly Actor[] = [], const Services extends readonly Service[] = []>(
@@ -136,5 +159,14 @@ export function defineApp<const Actors extends readonly Actor[] = [], const Serv
 ): App<Actors, Services> {
   checkApp(options)
   const { name, version, actors = [], services = [], parameters = {}, policies = {}, healthPolicy = {} } = options
-  return { kind: 'app', name, version, actors: actors as Actors, services: services as Services, parameters, policies, healthPolicy }
+  return {
+    kind: 'app',
+    name,
+    version,
+    actors: actors as Actors,
+    services: services as Services,
+    parameters,
+    policies,
+    healthPolicy,
+  }
 }

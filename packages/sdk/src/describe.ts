@@ -1,4 +1,10 @@
-import { RipstopError, type AppManifest, type PartitionScheme, type ReplicaCounts, type ServiceManifest } from '@ripstop/core'
+import {
+  RipstopError,
+  type AppManifest,
+  type PartitionScheme,
+  type ReplicaCounts,
+  type ServiceManifest,
+} from '@ripstop/core'
 import { policySettingsOf } from '@ripstop/resilience'
 import type { Actor, App, Partitioning, Service } from './definitions.js'
 
@@ -9,15 +15,21 @@ const SINGLE: ReplicaCounts = { target: 1, min: 1 }
 /** The manifest of a bundle's default export, with every default filled in. */
 export function describeApp(value: unknown): AppManifest {
   if ((value as App | undefined)?.kind !== 'app') {
-    const problem = value === undefined ? 'The app has no default export' : 'The default export was not made by defineApp'
-    throw new RipstopError('invalidApp', `${problem}. End the file with: export default defineApp({ name, version, ... })`)
+    const problem =
+      value === undefined ? 'The app has no default export' : 'The default export was not made by defineApp'
+    throw new RipstopError(
+      'invalidApp',
+      `${problem}. End the file with: export default defineApp({ name, version, ... })`,
+    )
   }
   const { name, version, parameters, policies, healthPolicy, actors, services } = value as App
   return {
     name,
     version,
     parameters,
-    policies: Object.fromEntries(Object.entries(policies).map(([policy, options]) => [policy, policySettingsOf(options)])),
+    policies: Object.fromEntries(
+      Object.entries(policies).map(([policy, options]) => [policy, policySettingsOf(options)]),
+    ),
     healthPolicy,
     services: [...services, ...actors].map(describeService),
   }
@@ -25,10 +37,22 @@ export function describeApp(value: unknown): AppManifest {
 
 function describeService(definition: Service | Actor): ServiceManifest {
   const { name, kind, methods, options } = definition
-  const common = { name, kind, methods: Object.keys(methods as object), placement: options.placement ?? {}, instances: 0 }
+  const common = {
+    name,
+    kind,
+    methods: Object.keys(methods as object),
+    placement: options.placement ?? {},
+    instances: 0,
+  }
   switch (definition.kind) {
     case 'stateless':
-      return { ...common, partitions: { scheme: 'singleton' }, replicas: SINGLE, persisted: false, instances: definition.options.instances ?? -1 }
+      return {
+        ...common,
+        partitions: { scheme: 'singleton' },
+        replicas: SINGLE,
+        persisted: false,
+        instances: definition.options.instances ?? -1,
+      }
     case 'stateful': {
       const { partitions = { scheme: 'singleton' }, replicas, persisted = true } = definition.options
       return { ...common, partitions: describeScheme(partitions), replicas: countReplicas(replicas), persisted }

@@ -18,7 +18,9 @@ export type Proxy<M> = {
 }
 
 export type Sender<M> = {
-  readonly [Name in keyof M]: M[Name] extends (ctx: never, ...args: infer Args) => unknown ? (...args: Args) => void : never
+  readonly [Name in keyof M]: M[Name] extends (ctx: never, ...args: infer Args) => unknown
+    ? (...args: Args) => void
+    : never
 }
 
 export interface Send {

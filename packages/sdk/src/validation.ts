@@ -13,14 +13,23 @@ function refuse(message: string): never {
   throw new RipstopError('invalidApp', message)
 }
 
-const isObject = (value: unknown): value is Fields => typeof value === 'object' && value !== null && !Array.isArray(value)
+const isObject = (value: unknown): value is Fields =>
+  typeof value === 'object' && value !== null && !Array.isArray(value)
 const isScalar = (value: unknown): boolean => ['string', 'boolean'].includes(typeof value) || Number.isFinite(value)
 
-const expect = (isValid: (value: unknown) => boolean, expected: string): Check => (value) => (isValid(value) ? undefined : expected)
-const oneOf = (...choices: string[]): Check => expect((value) => choices.includes(value as string), `one of ${choices.join(', ')}`)
+const expect =
+  (isValid: (value: unknown) => boolean, expected: string): Check =>
+  (value) =>
+    isValid(value) ? undefined : expected
+const oneOf = (...choices: string[]): Check =>
+  expect((value) => choices.includes(value as string), `one of ${choices.join(', ')}`)
 const whole = (low: number, high: number): Check =>
-  expect((value) => Number.isInteger(value) && (value as number) >= low && (value as number) <= high, `a whole number from ${low} to ${high}`)
-const text = (pattern: RegExp, expected: string): Check => expect((value) => typeof value === 'string' && pattern.test(value), expected)
+  expect(
+    (value) => Number.isInteger(value) && (value as number) >= low && (value as number) <= high,
+    `a whole number from ${low} to ${high}`,
+  )
+const text = (pattern: RegExp, expected: string): Check =>
+  expect((value) => typeof value === 'string' && pattern.test(value), expected)
 
 const callback = expect((value) => typeof value === 'function', 'a function')
 const boolean = expect((value) => typeof value === 'boolean', 'true or false')
@@ -37,7 +46,8 @@ const int64 = expect(
 function apply(check: Check, value: unknown, at: string): void {
   const expected = check(value, at)
   if (expected === undefined) return
-  const shown = typeof value === 'string' ? JSON.stringify(value) : isObject(value) ? 'an object' : String(value).slice(0, 60)
+  const shown =
+    typeof value === 'string' ? JSON.stringify(value) : isObject(value) ? 'an object' : String(value).slice(0, 60)
   refuse(`${at} must be ${expected}, not ${shown}`)
 }
 
@@ -74,15 +84,20 @@ const methods: Check = (value, at) => {
 const replicas: Check = (value, at) => {
   apply(shape({ target: whole(1, MAX_REPLICAS), min: whole(1, MAX_REPLICAS) }), value, at)
   const { target, min } = value as { target?: number; min?: number }
-  if (target !== undefined && min !== undefined && min > target) refuse(`${at}.min (${min}) is above its target (${target})`)
+  if (target !== undefined && min !== undefined && min > target)
+    refuse(`${at}.min (${min}) is above its target (${target})`)
   return undefined
 }
 
-const constraint: Check = (value, at) => (isObject(value) ? shape({ not: scalars, min: number, max: number }) : scalars)(value, at)
+const constraint: Check = (value, at) =>
+  (isObject(value) ? shape({ not: scalars, min: number, max: number }) : scalars)(value, at)
 
 const distinctNames = expect(
   (value) =>
-    Array.isArray(value) && value.length > 0 && value.length <= MAX_PARTITIONS && new Set(value).size === value.length &&
+    Array.isArray(value) &&
+    value.length > 0 &&
+    value.length <= MAX_PARTITIONS &&
+    new Set(value).size === value.length &&
     value.every((item) => typeof item === 'string' && item !== ''),
   `a list of 1 to ${MAX_PARTITIONS} distinct names`,
 )
@@ -100,8 +115,13 @@ const partitioning: Check = (value, at) => {
   if (!isObject(value)) return "an object such as { scheme: 'hash', count: 4 }"
   apply(scheme, value.scheme, `${at}.scheme`)
   apply(SCHEMES[value.scheme as string] as Check, value, at)
-  const { count = 1, low = -(2n ** 63n), high = 2n ** 63n - 1n } = value as { count?: number; low?: bigint; high?: bigint }
-  if (BigInt(high) - BigInt(low) + 1n < count) refuse(`${at}: the range ${low}..${high} is too small for ${count} partitions`)
+  const {
+    count = 1,
+    low = -(2n ** 63n),
+    high = 2n ** 63n - 1n,
+  } = value as { count?: number; low?: bigint; high?: bigint }
+  if (BigInt(high) - BigInt(low) + 1n < count)
+    refuse(`${at}: the range ${low}..${high} is too small for ${count} partitions`)
   return undefined
 }
 
@@ -115,11 +135,24 @@ const storable: Check = (value, at) => {
 }
 
 const COMMON: Shape = { name, methods, placement: recordOf(constraint), create: callback }
-const SERVICE: Shape = { ...COMMON, stopTimeoutMs: duration, listeners: callback, run: callback, onOpen: callback, onClose: callback, onAbort: callback }
+const SERVICE: Shape = {
+  ...COMMON,
+  stopTimeoutMs: duration,
+  listeners: callback,
+  run: callback,
+  onOpen: callback,
+  onClose: callback,
+  onAbort: callback,
+}
 
 function definition(kind: string, fields: Shape, ...required: string[]): (options: unknown) => void {
   const check = shape(fields, 'name', ...required)
-  return (options) => apply(check, options, isObject(options) && typeof options.name === 'string' ? `${kind}(${options.name})` : `${kind}()`)
+  return (options) =>
+    apply(
+      check,
+      options,
+      isObject(options) && typeof options.name === 'string' ? `${kind}(${options.name})` : `${kind}()`,
+    )
 }
 
 export const checkStatelessService = definition('defineStatelessService', {
@@ -150,12 +183,14 @@ export const checkActor = definition('defineActor', {
   onReminder: callback,
 })
 
-const listOf = (kinds: string[], maker: string): Check => (value, at) => {
-  if (!Array.isArray(value)) return 'a list'
-  const isDefinition = expect((item) => isObject(item) && kinds.includes(item.kind as string), `made by ${maker}`)
-  value.forEach((item, index) => apply(isDefinition, item, `${at}[${index}]`))
-  return undefined
-}
+const listOf =
+  (kinds: string[], maker: string): Check =>
+  (value, at) => {
+    if (!Array.isArray(value)) return 'a list'
+    const isDefinition = expect((item) => isObject(item) && kinds.includes(item.kind as string), `made by ${maker}`)
+    value.forEach((item, index) => apply(isDefinition, item, `${at}[${index}]`))
+    return undefined
+  }
 
 const policies: Check = (value) => {
   if (!isObject(value)) return 'an object'

@@ -3,7 +3,12 @@ import { expect, test } from 'vitest'
 import { formatBytes, formatDuration } from './format.js'
 import { join, paint, plain, render } from './text.js'
 
-const anyText = fc.string({ unit: fc.oneof(fc.constantFrom('\x1b', '\x9b', '\r', '\n', '\x07', '\x7f', '\u202e'), fc.string({ unit: 'binary', maxLength: 1 })) })
+const anyText = fc.string({
+  unit: fc.oneof(
+    fc.constantFrom('\x1b', '\x9b', '\r', '\n', '\x07', '\x7f', '\u202e'),
+    fc.string({ unit: 'binary', maxLength: 1 }),
+  ),
+})
 
 test('no text reaches the terminal with a control character in it', () => {
   fc.assert(
@@ -24,6 +29,13 @@ test('escaped JSON means the same', () => {
 })
 
 test('durations and sizes are short', () => {
-  expect([-5, 250, 1_500, 150_000, 3_600_000, 90_000_000].map(formatDuration)).toEqual(['0ms', '250ms', '1.5s', '2m30s', '1h', '1d1h'])
+  expect([-5, 250, 1_500, 150_000, 3_600_000, 90_000_000].map(formatDuration)).toEqual([
+    '0ms',
+    '250ms',
+    '1.5s',
+    '2m30s',
+    '1h',
+    '1d1h',
+  ])
   expect([0, 1_023, 1_536, 2 ** 30].map(formatBytes)).toEqual(['0 B', '1023 B', '1.5 KiB', '1 GiB'])
 })

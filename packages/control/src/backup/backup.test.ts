@@ -18,9 +18,17 @@ const MANIFEST = {
   parameters: { a: 1 },
   secretNames: ['KEY'],
   policyOverrides: {},
-  partitions: CHUNKS.map((chunks, index) => ({ service: 'Bank', index, uid: 'u', epoch: 1, sequence: 9, rows: chunks.length })),
+  partitions: CHUNKS.map((chunks, index) => ({
+    service: 'Bank',
+    index,
+    uid: 'u',
+    epoch: 1,
+    sequence: 9,
+    rows: chunks.length,
+  })),
 }
-const take = (readBackup = async ({ partition, chunk }) => CHUNKS[partition][chunk] ?? null) => backupFiles({ readBackup }, 'id', MANIFEST)
+const take = (readBackup = async ({ partition, chunk }) => CHUNKS[partition][chunk] ?? null) =>
+  backupFiles({ readBackup }, 'id', MANIFEST)
 const contents = (folder) => readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), 'latin1')])
 
 let root, folder
@@ -50,9 +58,16 @@ test('any file that is missing, cut short or changed is found and named', async 
     const whole = readFileSync(path)
     const changed = Buffer.from(whole)
     changed[changed.length - 3] ^= 1
-    for (const damage of [() => writeFileSync(path, changed), () => writeFileSync(path, whole.subarray(0, -4)), () => rmSync(path)]) {
+    for (const damage of [
+      () => writeFileSync(path, changed),
+      () => writeFileSync(path, whole.subarray(0, -4)),
+      () => rmSync(path),
+    ]) {
       damage()
-      await expect(verifyFolder(folder)).rejects.toMatchObject({ code: 'damaged', message: expect.stringContaining(name) })
+      await expect(verifyFolder(folder)).rejects.toMatchObject({
+        code: 'damaged',
+        message: expect.stringContaining(name),
+      })
     }
     writeFileSync(path, whole)
   }

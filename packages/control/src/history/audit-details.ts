@@ -32,7 +32,9 @@ export function describeAttempt(
   const isUnsafe = action === 'revokeToken' && (!end || failure !== undefined)
   const input = isUnsafe ? {} : fieldsOf(rawInput)
   const secrets = fieldsOf(input.secrets)
-  const hidden = Object.values(secrets).filter((secret): secret is string => typeof secret === 'string' && secret !== '')
+  const hidden = Object.values(secrets).filter(
+    (secret): secret is string => typeof secret === 'string' && secret !== '',
+  )
   const scrub = (text: string): string =>
     storable(hidden.reduce((clean, secret) => clean.replaceAll(secret, '[secret]'), text).slice(0, MAX_TEXT_LENGTH))
 

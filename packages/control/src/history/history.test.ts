@@ -59,47 +59,62 @@ describe('the database', () => {
 })
 
 describe('events', () => {
-  test.each([1, 2, 3])('a timeline opens with what a replay of all earlier events leaves open (seed %i)', async (seed) => {
-    const random = seededRandom(seed)
-    const pick = (items) => items[Math.floor(random() * items.length)]
-    let history = await EventHistory.open(database)
-    let open = []
-    const openBefore = new Map()
-    for (let at = 1; at <= 400; at++) {
-      openBefore.set(at, open.map(({ id }) => id))
-      const lane = { partition: pick(['a/S/0', 'a/S/1', 'b/T/0']), node: pick(['n0', 'n1']) }
-      const hook = pick(open.filter(({ type }) => type === 'hookStarted'))
-      const roll = random()
-      const next =
-        roll < 0.01 ? { type: 'engineStarted' }
-        : roll < 0.04 ? { type: 'nodeDown', node: lane.node }
-        : roll < 0.4 ? { type: 'role', role: pick(['primary', 'activeSecondary', 'none']), ...lane }
-        : roll < 0.7 && hook ? { type: 'hookEnded', span: hook.span, partition: hook.partition, node: hook.node }
-        : { type: 'hookStarted', span: `s${at}`, ...lane }
-      const stored = history.add(event(at, next))
-      open = open.filter((old) => {
-        if (next.type === 'engineStarted') return false
-        if (next.type === 'nodeDown') return old.node !== next.node
-        if (next.type === 'hookEnded') return old.span !== next.span
-        return !(next.type === 'role' && old.type === 'role' && old.partition === next.partition && old.node === next.node)
-      })
-      if (next.type === 'hookStarted' || (next.type === 'role' && next.role !== 'none')) open.push(stored)
-      if (random() < 0.1) await history.flush()
-      if (random() < 0.01) history = await history.flush().then(() => EventHistory.open(database))
-    }
-    for (let from = 1; from <= 400; from += 13) {
-      const { opening, events } = await history.timeline({ from, to: from + 5 })
-      expect(opening.map(({ id }) => id)).toEqual(openBefore.get(from))
-      expect(events.map(({ at }) => at)).toEqual([0, 1, 2, 3, 4, 5].map((n) => from + n).filter((at) => at <= 400))
-    }
-    const truncated = await history.timeline({ from: 1, limit: 100 })
-    expect(truncated).toMatchObject({ isTruncated: true, from: 301 })
-    expect(truncated.opening.map(({ id }) => id)).toEqual(openBefore.get(301))
+  test.each([1, 2, 3])(
+    'a timeline opens with what a replay of all earlier events leaves open (seed %i)',
+    async (seed) => {
+      const random = seededRandom(seed)
+      const pick = (items) => items[Math.floor(random() * items.length)]
+      let history = await EventHistory.open(database)
+      let open = []
+      const openBefore = new Map()
+      for (let at = 1; at <= 400; at++) {
+        openBefore.set(
+          at,
+          open.map(({ id }) => id),
+        )
+        const lane = { partition: pick(['a/S/0', 'a/S/1', 'b/T/0']), node: pick(['n0', 'n1']) }
+        const hook = pick(open.filter(({ type }) => type === 'hookStarted'))
+        const roll = random()
+        const next =
+          roll < 0.01
+            ? { type: 'engineStarted' }
+            : roll < 0.04
+              ? { type: 'nodeDown', node: lane.node }
+              : roll < 0.4
+                ? { type: 'role', role: pick(['primary', 'activeSecondary', 'none']), ...lane }
+                : roll < 0.7 && hook
+                  ? { type: 'hookEnded', span: hook.span, partition: hook.partition, node: hook.node }
+                  : { type: 'hookStarted', span: `s${at}`, ...lane }
+        const stored = history.add(event(at, next))
+        open = open.filter((old) => {
+          if (next.type === 'engineStarted') return false
+          if (next.type === 'nodeDown') return old.node !== next.node
+          if (next.type === 'hookEnded') return old.span !== next.span
+          return !(
+            next.type === 'role' &&
+            old.type === 'role' &&
+            old.partition === next.partition &&
+            old.node === next.node
+          )
+        })
+        if (next.type === 'hookStarted' || (next.type === 'role' && next.role !== 'none')) open.push(stored)
+        if (random() < 0.1) await history.flush()
+        if (random() < 0.01) history = await history.flush().then(() => EventHistory.open(database))
+      }
+      for (let from = 1; from <= 400; from += 13) {
+        const { opening, events } = await history.timeline({ from, to: from + 5 })
+        expect(opening.map(({ id }) => id)).toEqual(openBefore.get(from))
+        expect(events.map(({ at }) => at)).toEqual([0, 1, 2, 3, 4, 5].map((n) => from + n).filter((at) => at <= 400))
+      }
+      const truncated = await history.timeline({ from: 1, limit: 100 })
+      expect(truncated).toMatchObject({ isTruncated: true, from: 301 })
+      expect(truncated.opening.map(({ id }) => id)).toEqual(openBefore.get(301))
 
-    await history.prune(1_000)
-    expect((await history.timeline({ from: 1_000 })).opening).toEqual(open)
-    expect(await database.event.count()).toBeLessThanOrEqual(open.length + 1)
-  })
+      await history.prune(1_000)
+      expect((await history.timeline({ from: 1_000 })).opening).toEqual(open)
+      expect(await database.event.count()).toBeLessThanOrEqual(open.length + 1)
+    },
+  )
 
   test('a filtered timeline keeps the events that end or explain its lanes', async () => {
     const history = await EventHistory.open(database)
@@ -115,7 +130,9 @@ describe('events', () => {
 
   test('pages neither skip nor repeat, in either order', async () => {
     const history = await EventHistory.open(database)
-    const added = Array.from({ length: 1_500 }, (_, at) => history.add(event(at, { type: 'app', severity: at % 3 ? 'warning' : 'info' })))
+    const added = Array.from({ length: 1_500 }, (_, at) =>
+      history.add(event(at, { type: 'app', severity: at % 3 ? 'warning' : 'info' })),
+    )
     for (const order of ['oldestFirst', 'newestFirst']) {
       const read = []
       let cursor
@@ -155,19 +172,42 @@ describe('events', () => {
 test('old metrics are merged without losing a count or a spike, and those of a Chaos run stay whole', async () => {
   const metrics = new MetricsHistory(database)
   const start = 1_000 * HOUR
-  const counts = { errors: 0, commits: 0, lockWaits: 0, lockTimeouts: 0, deadlocks: 0, activations: 0, deactivations: 0, remindersFired: 0 }
+  const counts = {
+    errors: 0,
+    commits: 0,
+    lockWaits: 0,
+    lockTimeouts: 0,
+    deadlocks: 0,
+    activations: 0,
+    deactivations: 0,
+    remindersFired: 0,
+  }
   for (let second = 0; second < 1_800; second++) {
-    const sample = { ...counts, app: 'a', service: 'S', calls: 2, latencyBuckets: [1, 1], latencySumMs: 1, activeActors: 0, queuedCalls: second === 77 ? 99 : 0 }
+    const sample = {
+      ...counts,
+      app: 'a',
+      service: 'S',
+      calls: 2,
+      latencyBuckets: [1, 1],
+      latencySumMs: 1,
+      activeActors: 0,
+      queuedCalls: second === 77 ? 99 : 0,
+    }
     metrics.add({ at: start + second * 1_000, durationMs: 1_000, services: [sample], policies: [] })
   }
   await metrics.flush()
   const run = { startedAt: start + 600_000, endedAt: start + 630_000 }
   const duringRun = () => metrics.query({ from: run.startedAt, to: run.endedAt })
 
-  for (const [ageMs, mostRows] of [[2 * HOUR, 220], [48 * HOUR, 160]]) {
+  for (const [ageMs, mostRows] of [
+    [2 * HOUR, 220],
+    [48 * HOUR, 160],
+  ]) {
     await metrics.prune(start + ageMs, 0, [run])
     expect(await database.metricsFrame.count()).toBeLessThan(mostRows)
-    const samples = (await metrics.query({ from: start, to: start + HOUR, points: 10 })).flatMap((frame) => frame.services)
+    const samples = (await metrics.query({ from: start, to: start + HOUR, points: 10 })).flatMap(
+      (frame) => frame.services,
+    )
     expect(samples.length).toBeLessThanOrEqual(10)
     expect(samples.reduce((sum, { calls }) => sum + calls, 0)).toBe(3_600)
     expect(samples.reduce((sum, { latencyBuckets }) => sum + latencyBuckets[1], 0)).toBe(1_800)
@@ -192,13 +232,26 @@ test("a noisy app does not push out another's log", () => {
 test('the audit log has an attempt before its end, and no secret wherever it was put', async () => {
   const audit = new AuditLog(database, rethrow)
   const caller = { token: { id: 't1', label: 'ci', scope: 'admin' }, via: 'token', address: '127.0.0.1' }
-  const input = { name: 'shop', bundle: 'HIDDEN', secrets: { KEY: 'HIDDEN' }, secret: 'HIDDEN', parameters: { copy: 'a HIDDEN' }, args: '["HIDDEN"]' }
+  const input = {
+    name: 'shop',
+    bundle: 'HIDDEN',
+    secrets: { KEY: 'HIDDEN' },
+    secret: 'HIDDEN',
+    parameters: { copy: 'a HIDDEN' },
+    args: '["HIDDEN"]',
+  }
   const finish = await audit.begin(caller, 'deploy', input)
   expect((await audit.query({})).items).toMatchObject([{ outcome: 'started', target: 'shop', tokenId: 't1' }])
   await finish({ failure: { code: 'invalidApp', message: 'Bad key HIDDEN' } })
-  await (await audit.begin(caller, 'createToken', { scope: 'read' }))({ result: { id: 't2', token: 'HIDDEN' } })
-  await (await audit.begin(caller, 'revokeToken', { id: 'HIDDEN' }))({ failure: { code: 'notFound', message: 'No HIDDEN' } })
-  await (await audit.begin(caller, 'callMethod', {}))({ result: { isOk: false, isThrown: true, error: { message: 'HIDDEN' } } })
+  await (
+    await audit.begin(caller, 'createToken', { scope: 'read' })
+  )({ result: { id: 't2', token: 'HIDDEN' } })
+  await (
+    await audit.begin(caller, 'revokeToken', { id: 'HIDDEN' })
+  )({ failure: { code: 'notFound', message: 'No HIDDEN' } })
+  await (
+    await audit.begin(caller, 'callMethod', {})
+  )({ result: { isOk: false, isThrown: true, error: { message: 'HIDDEN' } } })
 
   const { items } = await audit.query({})
   expect(items.map(({ outcome }) => outcome)).toEqual(['failed', 'failed', 'ok', 'failed'])

@@ -53,13 +53,22 @@ test('status comes whole to a newcomer and when partitions come or go, and other
 
   partitions.pop()
   streams.status.refresh()
-  await expect.poll(() => first.of('status').filter(({ isPartial }) => !isPartial).map((frame) => partitionsOf(frame).length)).toEqual([1_000, 999])
+  await expect
+    .poll(() =>
+      first
+        .of('status')
+        .filter(({ isPartial }) => !isPartial)
+        .map((frame) => partitionsOf(frame).length),
+    )
+    .toEqual([1_000, 999])
 })
 
 test('watchers hear when the engine goes and comes back', async () => {
   status.mockRejectedValueOnce(new Error('restarting'))
   const { of } = await watch('status')
-  await expect.poll(() => of('engine'), { timeout: 10_000 }).toEqual([{ isAvailable: false, reason: 'restarting' }, { isAvailable: true }])
+  await expect
+    .poll(() => of('engine'), { timeout: 10_000 })
+    .toEqual([{ isAvailable: false, reason: 'restarting' }, { isAvailable: true }])
 })
 
 test('a socket that stops reading is skipped without slowing others, and is brought up to date afterwards', async () => {

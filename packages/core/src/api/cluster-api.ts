@@ -1,7 +1,17 @@
 import type { ParameterValue, Placement, ReplicaCounts } from '../manifest.js'
 import type { ChaosOptions, ChaosRun, Fault, FaultKind } from './faults.js'
 import type {
-  ActorAddress, ActorListing, ActorTypeView, ActorView, CallResult, CollectionInfo, EntryView, Page, PageInput, PartitionLocks, ReplicaComparison,
+  ActorAddress,
+  ActorListing,
+  ActorTypeView,
+  ActorView,
+  CallResult,
+  CollectionInfo,
+  EntryView,
+  Page,
+  PageInput,
+  PartitionLocks,
+  ReplicaComparison,
 } from './inspection.js'
 import type { DeadLetter, PolicyOverride, PolicyStatus } from './policies.js'
 import type { ClusterStatus, HealthEntity, Operation } from './status.js'
@@ -74,17 +84,36 @@ export interface ClusterCommands {
   deploy(input: DeployInput): Promise<Operation>
   controlUpgrade(input: { app: string; action: 'pause' | 'resume' | 'rollback' }): Promise<Operation>
   removeApp(input: { app: string }): Promise<Operation>
-  updateService(input: { app: string; service: string; replicas?: ReplicaCounts; instances?: number; placement?: Placement }): Promise<Operation>
+  updateService(input: {
+    app: string
+    service: string
+    replicas?: ReplicaCounts
+    instances?: number
+    placement?: Placement
+  }): Promise<Operation>
 
   /** `args` is a JSON array. `id` is for an actor, `key` for a partitioned service. A `call:APP` token may use it. */
-  call(input: { app: string; target: string; method: string; args?: string; id?: string; idKind?: 'string' | 'int64'; key?: string; idempotencyKey?: string }): Promise<CallResult>
+  call(input: {
+    app: string
+    target: string
+    method: string
+    args?: string
+    id?: string
+    idKind?: 'string' | 'int64'
+    key?: string
+    idempotencyKey?: string
+  }): Promise<CallResult>
 
   movePrimary(input: { partition: string; to?: string }): Promise<Operation>
   moveSecondary(input: { partition: string; from: string; to?: string }): Promise<Operation>
   /** Ends a quorum loss by going on with the best copy left. Acknowledged writes may be lost. */
   recoverPartition(input: { partition: string }): Promise<Operation>
   /** Embedded clusters only; elsewhere a node joins by starting. */
-  addNode(input: { faultDomain?: string; upgradeDomain?: string; properties?: Record<string, ParameterValue> }): Promise<Operation>
+  addNode(input: {
+    faultDomain?: string
+    upgradeDomain?: string
+    properties?: Record<string, ParameterValue>
+  }): Promise<Operation>
   drainNode(input: { node: string }): Promise<Operation>
   activateNode(input: { node: string }): Promise<Operation>
   removeNode(input: { node: string }): Promise<Operation>
@@ -115,7 +144,13 @@ export interface ClusterCommands {
   /** Stores one chunk of a backup, and gives the name by which `restore` refers to it. */
   stageChunk(input: { bytes: Uint8Array }): Promise<string>
   /** `chunks[i]` belongs to `manifest.partitions[i]`. Refused with `conflict` over newer state, unless forced. */
-  restore(input: { app: string; manifest: BackupManifest; chunks: string[][]; secrets?: Record<string, string>; isForced?: boolean }): Promise<Operation>
+  restore(input: {
+    app: string
+    manifest: BackupManifest
+    chunks: string[][]
+    secrets?: Record<string, string>
+    isForced?: boolean
+  }): Promise<Operation>
 
   tokens(): Promise<TokenInfo[]>
   createToken(input: { scope: TokenScope; label?: string }): Promise<{ id: string; token: string }>

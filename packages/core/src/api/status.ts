@@ -1,4 +1,12 @@
-import type { HealthState, ParameterValue, PartitionScheme, Placement, ReplicaCounts, Role, ServiceKind } from '../manifest.js'
+import type {
+  HealthState,
+  ParameterValue,
+  PartitionScheme,
+  Placement,
+  ReplicaCounts,
+  Role,
+  ServiceKind,
+} from '../manifest.js'
 import type { ActiveFault, ChaosRun } from './faults.js'
 import type { Upgrade } from './upgrades.js'
 

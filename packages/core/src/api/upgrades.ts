@@ -20,7 +20,8 @@ export const DEFAULT_UPGRADE_POLICY: UpgradePolicy = {
   domainTimeoutMs: 120_000,
 }
 
-export type DomainStep = 'pending' | 'movingPrimaries' | 'restarting' | 'returningPrimaries' | 'checkingHealth' | 'done' | 'rolledBack'
+export type DomainStep =
+  'pending' | 'movingPrimaries' | 'restarting' | 'returningPrimaries' | 'checkingHealth' | 'done' | 'rolledBack'
 
 export interface Upgrade {
   /** Also the id of its operation. */

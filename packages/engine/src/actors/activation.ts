@@ -70,7 +70,8 @@ export class Activation {
   /** Every slot of a kind that may have a value, in no order. */
   slots(kind: typeof STATE | typeof REMINDER): Set<string> {
     const slots = new Set<string>()
-    for (const [row] of scan(this.store.rows(tableOf(kind)), prefixRange(this.key + kind))) slots.add(row.slice(this.key.length))
+    for (const [row] of scan(this.store.rows(tableOf(kind)), prefixRange(this.key + kind)))
+      slots.add(row.slice(this.key.length))
     for (let layer = this.unsynced; layer; layer = layer.older) {
       for (const slot of layer.changes.keys()) if (slot.startsWith(kind)) slots.add(slot)
     }
@@ -92,6 +93,7 @@ export class Activation {
   /** Batches commit in order, so this one is the oldest. */
   dropLayer(batch: Batch): void {
     if (this.unsynced?.batch === batch) this.unsynced = undefined
-    for (let layer = this.unsynced; layer; layer = layer.older) if (layer.older?.batch === batch) layer.older = undefined
+    for (let layer = this.unsynced; layer; layer = layer.older)
+      if (layer.older?.batch === batch) layer.older = undefined
   }
 }

@@ -45,7 +45,13 @@ export class Activity {
   trace(invocation: Invocation, kind = invocation.kind, name = invocation.name): TurnView | undefined {
     const turns = this.traces.size === 0 ? undefined : this.traces.get(invocation.actor as string)?.turns
     if (!turns) return undefined
-    const view: TurnView = { kind, name, chain: invocation.chain?.id ?? invocation.id, isReentrant: false, queuedAt: this.host.clock.now() }
+    const view: TurnView = {
+      kind,
+      name,
+      chain: invocation.chain?.id ?? invocation.id,
+      isReentrant: false,
+      queuedAt: this.host.clock.now(),
+    }
     if (turns.push(view) > TRACED_TURNS) turns.shift()
     return view
   }
@@ -60,12 +66,24 @@ export class Activity {
     const totals = new Map<Activation, number>()
     for (const { counts, turns } of [this.previous, this.current]) {
       const scale = Math.max(1, turns / SAMPLED_TURNS)
-      for (const [activation, count] of counts) totals.set(activation, (totals.get(activation) ?? 0) + Math.round(count * scale))
+      for (const [activation, count] of counts)
+        totals.set(activation, (totals.get(activation) ?? 0) + Math.round(count * scale))
     }
     const busiest = [...totals].sort((a, b) => b[1] - a[1]).slice(0, SHOWN_ACTORS)
     return {
-      busiest: busiest.map(([{ key, isActive, queue }, turns]) => ({ ...listingOf(key, isActive), turns, queued: queue?.size ?? 0 })),
-      feed: this.feed.slice(-FEED_LENGTH).map(({ key, at, change }) => ({ ...listingOf(key, change === 'activated'), at, change, node: this.host.node })),
+      busiest: busiest.map(([{ key, isActive, queue }, turns]) => ({
+        ...listingOf(key, isActive),
+        turns,
+        queued: queue?.size ?? 0,
+      })),
+      feed: this.feed
+        .slice(-FEED_LENGTH)
+        .map(({ key, at, change }) => ({
+          ...listingOf(key, change === 'activated'),
+          at,
+          change,
+          node: this.host.node,
+        })),
     }
   }
 

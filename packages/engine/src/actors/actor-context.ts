@@ -1,4 +1,12 @@
-import { decodeFrozen, encodeValue, isPlainJson, randomId, RipstopError, type ActorId, type Encoded } from '@ripstop/core'
+import {
+  decodeFrozen,
+  encodeValue,
+  isPlainJson,
+  randomId,
+  RipstopError,
+  type ActorId,
+  type Encoded,
+} from '@ripstop/core'
 import type { ActorContext, ActorState, Reminder, Schedule, Send } from '@ripstop/sdk'
 import { BaseContext } from '../services/context.js'
 import { checkDuration } from '../services/scope.js'
@@ -13,7 +21,8 @@ type AnyState = Record<string, unknown>
 const CACHED_VALUE_LENGTH = 256
 
 function checkName(turn: Turn, name: unknown, what: string): asserts name is string {
-  if (typeof name !== 'string' || !name.isWellFormed()) throw new RipstopError('invalidArgument', `${what} must be well-formed text`)
+  if (typeof name !== 'string' || !name.isWellFormed())
+    throw new RipstopError('invalidArgument', `${what} must be well-formed text`)
   checkSize(name, what, turn.host.settings, 'maxKeyBytes')
 }
 
@@ -93,7 +102,8 @@ export class TurnContext extends BaseContext implements ActorContext<AnyState, u
       set(name, schedule) {
         checkName(turn, name, "A reminder's name")
         checkSchedule(schedule)
-        if (!turn.executor.options.onReminder) throw new RipstopError('invalidOperation', `${host.service} sets a reminder, but has no onReminder`)
+        if (!turn.executor.options.onReminder)
+          throw new RipstopError('invalidOperation', `${host.service} sets a reminder, but has no onReminder`)
         const reminder: StoredReminder = {
           dueAt: host.clock.now() + schedule.dueMs,
           periodMs: schedule.periodMs,
@@ -107,7 +117,12 @@ export class TurnContext extends BaseContext implements ActorContext<AnyState, u
       list: () =>
         turn.slots(REMINDER).map((slot): Reminder => {
           const { dueAt, periodMs, args } = parseReminder(turn.read(slot) as string)
-          return { name: slot.slice(1), dueAt, ...(periodMs === undefined ? {} : { periodMs }), payload: (decodeFrozen(args) as unknown[])[0] }
+          return {
+            name: slot.slice(1),
+            dueAt,
+            ...(periodMs === undefined ? {} : { periodMs }),
+            payload: (decodeFrozen(args) as unknown[])[0],
+          }
         }),
     }
   }
@@ -150,7 +165,11 @@ export class TurnContext extends BaseContext implements ActorContext<AnyState, u
     const turn = this.#turn
     return () => {
       turn.checkWritable()
-      if (turn.outer) throw new RipstopError('reentrantConflict', 'A re-entrant call cannot destroy the actor under the turn that it re-entered')
+      if (turn.outer)
+        throw new RipstopError(
+          'reentrantConflict',
+          'A re-entrant call cannot destroy the actor under the turn that it re-entered',
+        )
       turn.isDestroying = true
     }
   }

@@ -84,13 +84,22 @@ export class ActorExecutor implements Executor {
     const { maxQueuedCallsPerActor } = this.host.settings
     const isReentrant = turn?.stack().some((held) => isInChainOf(invocation, held)) ?? false
     if (isReentrant && this.options.reentrancy === 'disallowed') {
-      this.refuse(invocation, refusal('reentrancyDisallowed', `${this.describe(invocation)} was called from its own turn, and its reentrancy is 'disallowed'`))
+      this.refuse(
+        invocation,
+        refusal(
+          'reentrancyDisallowed',
+          `${this.describe(invocation)} was called from its own turn, and its reentrancy is 'disallowed'`,
+        ),
+      )
     } else if (isReentrant) {
       ;(activation.reentrants ??= []).push(invocation)
       this.pump(activation)
     } else if (invocation.kind === 'call' && queue && queue.size >= maxQueuedCallsPerActor) {
       const name = describeActor(this.host.service, activation.key)
-      this.refuse(invocation, refusal('overloaded', `${name} has maxQueuedCallsPerActor (${maxQueuedCallsPerActor}) calls waiting`, 1_000))
+      this.refuse(
+        invocation,
+        refusal('overloaded', `${name} has maxQueuedCallsPerActor (${maxQueuedCallsPerActor}) calls waiting`, 1_000),
+      )
     } else {
       ;(activation.queue ??= new Fifo()).push(invocation)
       this.queued++
@@ -108,7 +117,8 @@ export class ActorExecutor implements Executor {
   }
 
   write(activation: Activation, batch: Batch, changes: Changes): void {
-    for (const slot of changes.keys()) if (slot.startsWith(REMINDER)) this.reminders.update(activation.key + slot, changes.get(slot))
+    for (const slot of changes.keys())
+      if (slot.startsWith(REMINDER)) this.reminders.update(activation.key + slot, changes.get(slot))
     if (!activation.write(batch, changes)) return
     if (this.writers.batch !== batch) {
       const activations: Activation[] = []
@@ -137,14 +147,24 @@ export class ActorExecutor implements Executor {
       if (!activation.isActive) return false
       this.host.counters.deactivations++
       if (!isGraceful || !this.options.onDeactivate || activation.turn) return false
-      void this.runOnDeactivate(activation, this.deactivation(activation, () => true))
+      void this.runOnDeactivate(
+        activation,
+        this.deactivation(activation, () => true),
+      )
       return true
     }
     this.collector.inSlices(leave, () => this.activations.clear())
   }
 
-  private deactivation(activation: Activation, isWanted: () => boolean, onEnd?: (outcome?: CallOutcome) => void): LocalTurn {
-    return new LocalTurn('deactivate', this.timers.nextId(), 'onDeactivate', activation.key, this.host.clock.now(), { isWanted, onEnd })
+  private deactivation(
+    activation: Activation,
+    isWanted: () => boolean,
+    onEnd?: (outcome?: CallOutcome) => void,
+  ): LocalTurn {
+    return new LocalTurn('deactivate', this.timers.nextId(), 'onDeactivate', activation.key, this.host.clock.now(), {
+      isWanted,
+      onEnd,
+    })
   }
 
   private refuse(invocation: Invocation, outcome: CallOutcome): void {
@@ -156,7 +176,8 @@ export class ActorExecutor implements Executor {
   private pump(activation: Activation, first?: Invocation): void {
     if (activation.isPumping) return
     activation.isPumping = true
-    for (let next = first ?? this.takeNext(activation); next; next = this.takeNext(activation)) this.start(activation, next)
+    for (let next = first ?? this.takeNext(activation); next; next = this.takeNext(activation))
+      this.start(activation, next)
     activation.isPumping = false
     this.evictIfUnused(activation)
   }
@@ -176,7 +197,8 @@ export class ActorExecutor implements Executor {
 
   private start(activation: Activation, invocation: Invocation): void {
     const now = this.host.clock.now()
-    if (!this.primary.mayStart(invocation, now)) return this.endTrace(invocation.trace, refusal('cancelled', 'It never started'))
+    if (!this.primary.mayStart(invocation, now))
+      return this.endTrace(invocation.trace, refusal('cancelled', 'It never started'))
     const { kind, trace } = invocation
     if (trace) Object.assign(trace, { startedAt: now, isReentrant: activation.turn !== undefined })
     if (kind === 'delete' || kind === 'deactivate') return this.runEnding(activation, invocation)
@@ -196,7 +218,8 @@ export class ActorExecutor implements Executor {
     if (invocation instanceof LocalTurn) return { method: invocation.handlers.run as Handler, args: [] }
     if (invocation.kind !== 'reminder') return prepareMethod(this.host, this.code, invocation)
     const { onReminder } = this.options as { onReminder?: Handler }
-    if (!onReminder) return refusal('notFound', `Version ${this.code.appInfo.version} of ${this.host.service} has no onReminder`)
+    if (!onReminder)
+      return refusal('notFound', `Version ${this.code.appInfo.version} of ${this.host.service} has no onReminder`)
     return { method: onReminder, args: [{ name: invocation.name, payload: decodeArguments(invocation.args)[0] }] }
   }
 
@@ -216,7 +239,8 @@ export class ActorExecutor implements Executor {
   }
 
   private run(turn: Turn, { method, args }: Work): void {
-    const succeed = (result: unknown): void => this.finish(turn, turn.invocation.kind === 'call' ? returned(result, this.host.settings) : DONE)
+    const succeed = (result: unknown): void =>
+      this.finish(turn, turn.invocation.kind === 'call' ? returned(result, this.host.settings) : DONE)
     let result: unknown
     try {
       result = method.call(this.code.definition.methods, new TurnContext(turn), ...args)
@@ -237,7 +261,11 @@ export class ActorExecutor implements Executor {
     const batch = outcome.isOk ? this.commit(turn) : undefined
     this.endTrace(invocation.trace, outcome)
     this.primary.conclude(invocation, outcome, batch, activation.seen)
-    if (turn.isDestroying && outcome.isOk) this.runEnding(activation, this.deactivation(activation, () => true))
+    if (turn.isDestroying && outcome.isOk)
+      this.runEnding(
+        activation,
+        this.deactivation(activation, () => true),
+      )
     else this.pump(activation)
   }
 
@@ -255,7 +283,9 @@ export class ActorExecutor implements Executor {
     const { activation, sends, events } = turn
     let { changes } = turn
     if (turn.isDestroying) {
-      changes = new Map([EXISTENCE, ...activation.slots(STATE), ...activation.slots(REMINDER)].map((slot) => [slot, undefined]))
+      changes = new Map(
+        [EXISTENCE, ...activation.slots(STATE), ...activation.slots(REMINDER)].map((slot) => [slot, undefined]),
+      )
     }
     let batch: Batch | undefined
     if (changes || sends) {
@@ -264,7 +294,8 @@ export class ActorExecutor implements Executor {
       if (sends) for (const send of sends) send(batch)
       this.host.counters.commits++
     }
-    if (events) this.primary.whenSafe(activation.seen, (isSafe) => isSafe && this.subscribers.publish(activation.key, events))
+    if (events)
+      this.primary.whenSafe(activation.seen, (isSafe) => isSafe && this.subscribers.publish(activation.key, events))
     return batch
   }
 
@@ -326,7 +357,10 @@ export class ActorExecutor implements Executor {
     try {
       await this.options.onDeactivate?.(new TurnContext(turn))
     } catch (error) {
-      this.host.log('error', `onDeactivate of ${describeActor(this.host.service, activation.key)} threw: ${messageOf(error)}`)
+      this.host.log(
+        'error',
+        `onDeactivate of ${describeActor(this.host.service, activation.key)} threw: ${messageOf(error)}`,
+      )
     }
   }
 

@@ -15,7 +15,10 @@ export class Collector {
   private isScanning = false
 
   constructor(private readonly executor: ActorExecutor) {
-    const { idleTimeoutMs = DEFAULT_IDLE_TIMEOUT_MS, scanIntervalMs = Math.min(DEFAULT_SCAN_INTERVAL_MS, idleTimeoutMs) } = executor.options
+    const {
+      idleTimeoutMs = DEFAULT_IDLE_TIMEOUT_MS,
+      scanIntervalMs = Math.min(DEFAULT_SCAN_INTERVAL_MS, idleTimeoutMs),
+    } = executor.options
     this.idleTimeoutMs = idleTimeoutMs
     this.scanIntervalMs = scanIntervalMs
     this.scanAt = executor.primary.host.clock.now() + scanIntervalMs
@@ -25,7 +28,8 @@ export class Collector {
     if (now < this.scanAt || this.isScanning) return
     this.scanAt = Math.max(this.scanAt + this.scanIntervalMs, now)
     this.isScanning = true
-    const isIdle = (activation: Activation): boolean => activation.isActive && now - activation.lastUsedAt >= this.idleTimeoutMs
+    const isIdle = (activation: Activation): boolean =>
+      activation.isActive && now - activation.lastUsedAt >= this.idleTimeoutMs
     const collect = (activation: Activation): boolean => {
       if (!isIdle(activation)) return false
       // A running turn defers it. A timer's turn is no use of the actor, so it is still idle afterwards.
@@ -36,8 +40,12 @@ export class Collector {
   }
 
   /** `visit` gives whether it did more than look. */
-  inSlices(visit: (activation: Activation) => boolean, done: () => void, remaining = this.executor.activations.values()): void {
-    for (let cost = 0; cost < SLICE_COST; ) {
+  inSlices(
+    visit: (activation: Activation) => boolean,
+    done: () => void,
+    remaining = this.executor.activations.values(),
+  ): void {
+    for (let cost = 0; cost < SLICE_COST;) {
       const next = remaining.next()
       if (next.done) return done()
       cost += visit(next.value) ? COLLECTION_COST : 1

@@ -37,7 +37,10 @@ export function parseReminder(text: string): StoredReminder {
 
 /** Fires a primary's reminders. What a firing does to its reminder commits with the turn, so it applies once. */
 export class Reminders {
-  private readonly schedule = new BTree<Due, undefined>(undefined, (a, b) => a.dueAt - b.dueAt || compareText(a.row, b.row))
+  private readonly schedule = new BTree<Due, undefined>(
+    undefined,
+    (a, b) => a.dueAt - b.dueAt || compareText(a.row, b.row),
+  )
   private readonly byRow = new Map<string, Due>()
   private timer?: Timer
   private wakeAt = Infinity
@@ -82,10 +85,16 @@ export class Reminders {
       this.schedule.delete(due)
       this.running++
       primary.submit(
-        new Firing(this.executor, due, now, () => this.byRow.get(due.row) === due, () => {
-          this.running--
-          this.arm()
-        }),
+        new Firing(
+          this.executor,
+          due,
+          now,
+          () => this.byRow.get(due.row) === due,
+          () => {
+            this.running--
+            this.arm()
+          },
+        ),
       )
     }
     this.wakeAt = Infinity
@@ -108,7 +117,18 @@ class Firing extends DurableInvocation {
     const reminder = parseReminder(text)
     const { nonce, firing, args, attempts = [] } = reminder
     const [, idLength] = decodePart(row, 0)
-    super({ id: `f${nonce}-${firing}`, kind: 'reminder', actor: row.slice(0, idLength), name: row.slice(idLength + 1), args, attempts, attempt: attempts.length }, now)
+    super(
+      {
+        id: `f${nonce}-${firing}`,
+        kind: 'reminder',
+        actor: row.slice(0, idLength),
+        name: row.slice(idLength + 1),
+        args,
+        attempts,
+        attempt: attempts.length,
+      },
+      now,
+    )
     this.reminder = reminder
     this.slot = row.slice(idLength)
   }
@@ -128,8 +148,13 @@ class Firing extends DurableInvocation {
     const now = host.clock.now()
     let next: StoredReminder | undefined
     if (retry) next = { ...reminder, dueAt: now + retry.delayMs, attempts: retry.message.attempts }
-    else if (reminder.periodMs !== undefined) next = { ...reminder, dueAt: now + reminder.periodMs, firing: reminder.firing + 1, attempts: undefined }
-    executor.write(executor.activationOf(this.actor as string), batch, new Map([[this.slot, next && JSON.stringify(next)]]))
+    else if (reminder.periodMs !== undefined)
+      next = { ...reminder, dueAt: now + reminder.periodMs, firing: reminder.firing + 1, attempts: undefined }
+    executor.write(
+      executor.activationOf(this.actor as string),
+      batch,
+      new Map([[this.slot, next && JSON.stringify(next)]]),
+    )
   }
 
   withdraw(): void {

@@ -21,7 +21,15 @@ export class Subscribers {
   publish(actor: string, events: [event: string, payload: Encoded][]): void {
     const { host, epoch } = this.primary
     for (const [event, payload] of events) {
-      const message: EventMessage = { type: 'actorEvent', partition: host.partition.id, actor, epoch, number: ++this.published, event, payload }
+      const message: EventMessage = {
+        type: 'actorEvent',
+        partition: host.partition.id,
+        actor,
+        epoch,
+        number: ++this.published,
+        event,
+        payload,
+      }
       for (const gateway of this.byActor.get(actor)?.keys() ?? []) host.link.send(gateway, message)
     }
   }

@@ -55,12 +55,19 @@ export class Timers {
     this.delete(activation, name)
     const isWanted = (): boolean => activation.timers?.get(name) === registration
     const onEnd = (outcome?: CallOutcome): void => {
-      if (outcome && !outcome.isOk) host.log('error', `The timer "${name}" of ${describeActor(host.service, activation.key)} threw: ${outcome.error.message}`)
+      if (outcome && !outcome.isOk)
+        host.log(
+          'error',
+          `The timer "${name}" of ${describeActor(host.service, activation.key)} threw: ${outcome.error.message}`,
+        )
       if (!isWanted()) return
       if (periodMs === undefined || !outcome) this.delete(activation, name)
       else timer = host.clock.setTimer(periodMs, fire)
     }
-    const fire = (): void => primary.submit(new LocalTurn('timer', this.nextId(), name, activation.key, host.clock.now(), { isWanted, run, onEnd }))
+    const fire = (): void =>
+      primary.submit(
+        new LocalTurn('timer', this.nextId(), name, activation.key, host.clock.now(), { isWanted, run, onEnd }),
+      )
     let timer = host.clock.setTimer(dueMs, fire)
     const registration: Timer = { cancel: () => timer.cancel() }
     ;(activation.timers ??= new Map()).set(name, registration)

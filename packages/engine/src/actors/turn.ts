@@ -41,9 +41,12 @@ export class Turn extends Scope {
   override gate(): Promise<void> | undefined {
     const refusal = super.gate()
     const { seen } = this.activation
-    if (refusal || this.hook === 'deactivate' || (seen.state === 'committed' && this.host.lease.isValid())) return refusal
+    if (refusal || this.hook === 'deactivate' || (seen.state === 'committed' && this.host.lease.isValid()))
+      return refusal
     return new Promise<void>((resolve, reject) => {
-      this.executor.primary.whenSafe(seen, (isSafe) => (isSafe && !this.fence ? resolve() : reject(this.fence ?? this.executor.primary.transactions.revocation)))
+      this.executor.primary.whenSafe(seen, (isSafe) =>
+        isSafe && !this.fence ? resolve() : reject(this.fence ?? this.executor.primary.transactions.revocation),
+      )
     })
   }
 
@@ -55,7 +58,8 @@ export class Turn extends Scope {
   /** The slots of a kind that have a value, in order. */
   slots(kind: typeof STATE | typeof REMINDER): string[] {
     const slots = this.activation.slots(kind)
-    for (const turn of this.stack()) for (const slot of turn.changes?.keys() ?? []) if (slot.startsWith(kind)) slots.add(slot)
+    for (const turn of this.stack())
+      for (const slot of turn.changes?.keys() ?? []) if (slot.startsWith(kind)) slots.add(slot)
     return [...slots].filter((slot) => this.read(slot) !== undefined).sort()
   }
 
@@ -64,7 +68,10 @@ export class Turn extends Scope {
     for (let outer = this.outer; outer; outer = outer.outer) {
       if (!outer.changes?.has(slot)) continue
       const suspended = `${this.host.service}.${outer.invocation.name}`
-      throw new RipstopError('reentrantConflict', `"${slot.slice(1)}" was changed by ${suspended}, which this call re-entered and which has not committed yet`)
+      throw new RipstopError(
+        'reentrantConflict',
+        `"${slot.slice(1)}" was changed by ${suspended}, which this call re-entered and which has not committed yet`,
+      )
     }
     const changes = (this.changes ??= new Map())
     const replaced = changes.get(slot)
@@ -82,7 +89,11 @@ export class Turn extends Scope {
     if (this.hook === 'deactivate') throw new RipstopError('invalidOperation', 'onDeactivate cannot change state')
     const { revocation } = this.executor.primary.transactions
     if (revocation) throw revocation
-    if (this.isEnded) throw new RipstopError('invalidOperation', 'This turn has ended. Await the work inside it, or use a timer or a reminder')
+    if (this.isEnded)
+      throw new RipstopError(
+        'invalidOperation',
+        'This turn has ended. Await the work inside it, or use a timer or a reminder',
+      )
   }
 
   /** This turn and those that it re-entered, innermost first. */

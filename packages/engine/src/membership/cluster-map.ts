@@ -1,9 +1,28 @@
 import { RipstopError, suggestName } from '@ripstop/core'
-import type { AppRecord, Change, NodeRecord, PartitionRecord, ReleaseRecord, ServiceRecord, TableName, Tables } from './records.js'
+import type {
+  AppRecord,
+  Change,
+  NodeRecord,
+  PartitionRecord,
+  ReleaseRecord,
+  ServiceRecord,
+  TableName,
+  Tables,
+} from './records.js'
 
 type Maps = { readonly [Name in TableName]: Map<string, Tables[Name]> }
 
-const TABLE_NAMES = ['nodes', 'apps', 'releases', 'partitions', 'tokens', 'rules', 'history', 'chaosRuns', 'counters'] as const
+const TABLE_NAMES = [
+  'nodes',
+  'apps',
+  'releases',
+  'partitions',
+  'tokens',
+  'rules',
+  'history',
+  'chaosRuns',
+  'counters',
+] as const
 
 /** The cluster's records, and the questions that everyone asks of them. */
 export class ClusterMap implements Maps {
@@ -40,8 +59,14 @@ export class ClusterMap implements Maps {
     if (!record) return undefined
     const { upgrade } = record
     const isUpgraded = upgrade?.upgraded.includes(this.nodes.get(node)?.upgradeDomain ?? '')
-    const candidates = upgrade ? (isUpgraded ? [upgrade.to, upgrade.from] : [upgrade.from, upgrade.to]) : [record.release]
-    const release = candidates.map((id) => this.release(id)).find((candidate) => candidate?.manifest.services.some(({ name }) => name === service))
+    const candidates = upgrade
+      ? isUpgraded
+        ? [upgrade.to, upgrade.from]
+        : [upgrade.from, upgrade.to]
+      : [record.release]
+    const release = candidates
+      .map((id) => this.release(id))
+      .find((candidate) => candidate?.manifest.services.some(({ name }) => name === service))
     return release?.quarantine === undefined ? release : undefined
   }
 
@@ -51,7 +76,14 @@ export class ClusterMap implements Maps {
 
   requireService(app: string, name: string): ServiceRecord {
     const { services } = this.requireApp(app)
-    return services.find((service) => service.name === name) ?? refuseUnknown(`service or actor type in ${app}`, name, services.map((service) => service.name))
+    return (
+      services.find((service) => service.name === name) ??
+      refuseUnknown(
+        `service or actor type in ${app}`,
+        name,
+        services.map((service) => service.name),
+      )
+    )
   }
 
   requirePartition(id: string): PartitionRecord {
@@ -63,7 +95,8 @@ export class ClusterMap implements Maps {
   }
 
   partitionsOf(app: string, service?: string): PartitionRecord[] {
-    const matches = (partition: PartitionRecord): boolean => partition.app === app && (service === undefined || partition.service === service)
+    const matches = (partition: PartitionRecord): boolean =>
+      partition.app === app && (service === undefined || partition.service === service)
     return [...this.partitions.values()].filter(matches)
   }
 }
@@ -71,5 +104,8 @@ export class ClusterMap implements Maps {
 export function refuseUnknown(what: string, name: string, known: Iterable<string>): never {
   const shown = name.slice(0, 200)
   const suggestion = suggestName(shown, known)
-  throw new RipstopError('notFound', `There is no ${what} called "${shown}"${suggestion ? `. Did you mean "${suggestion}"?` : ''}`)
+  throw new RipstopError(
+    'notFound',
+    `There is no ${what} called "${shown}"${suggestion ? `. Did you mean "${suggestion}"?` : ''}`,
+  )
 }

@@ -33,7 +33,8 @@ export class HealthBoard {
 
   clear(source: string, property?: string, app?: string): void {
     for (const [key, report] of this.reports) {
-      if (report.source !== source || report.app !== app || (property !== undefined && report.property !== property)) continue
+      if (report.source !== source || report.app !== app || (property !== undefined && report.property !== property))
+        continue
       this.reports.delete(key)
       this.onChange()
     }
@@ -41,7 +42,8 @@ export class HealthBoard {
 
   private evictOne(): void {
     const entries = [...this.reports]
-    const [key] = entries.find(([, { state }]) => state === 'ok') ?? entries.find(([, { source }]) => source === 'app') ?? []
+    const [key] =
+      entries.find(([, { state }]) => state === 'ok') ?? entries.find(([, { source }]) => source === 'app') ?? []
     if (key !== undefined) this.reports.delete(key)
   }
 }

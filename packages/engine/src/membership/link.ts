@@ -37,7 +37,10 @@ export class Link {
   /** Gets the messages that no handler is registered for. */
   fallback?: (from: string, message: Message) => void
 
-  constructor(environment: Environment, readonly address: string) {
+  constructor(
+    environment: Environment,
+    readonly address: string,
+  ) {
     this.clock = environment.clock
     this.idPrefix = randomId(environment.random)
     this.endpoint = environment.network.attach(address, (from, message) => {

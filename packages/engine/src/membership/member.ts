@@ -146,7 +146,8 @@ export class Member implements Lease {
   private renew({ number, sentAt, term, lastEvent }: NonNullable<Plan['echo']>): void {
     if (term !== this.term) return
     for (const [replica, { from }] of this.unacknowledged) if (from <= number) this.unacknowledged.delete(replica)
-    if (this.telemetry.events.length > 0) this.telemetry.events = this.telemetry.events.filter(({ sequence }) => sequence > lastEvent)
+    if (this.telemetry.events.length > 0)
+      this.telemetry.events = this.telemetry.events.filter(({ sequence }) => sequence > lastEvent)
     this.unansweredTicks = 0
     this.leaseEnd = Math.max(this.leaseEnd, sentAt + this.settings.leaseMs)
     const waiters = this.renewalWaiters

@@ -1,4 +1,14 @@
-import type { ClusterEvent, HealthReport, LogLine, PolicySample, ReplicaState, Role, ServiceSample, Span, Wait } from '@ripstop/core'
+import type {
+  ClusterEvent,
+  HealthReport,
+  LogLine,
+  PolicySample,
+  ReplicaState,
+  Role,
+  ServiceSample,
+  Span,
+  Wait,
+} from '@ripstop/core'
 import type { LogStatus } from '../backend.js'
 import type { Change } from './records.js'
 

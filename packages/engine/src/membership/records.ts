@@ -1,4 +1,13 @@
-import type { AppManifest, ChaosRun, FaultRule, ParameterValue, PolicyOverride, ServiceManifest, TokenInfo, Upgrade } from '@ripstop/core'
+import type {
+  AppManifest,
+  ChaosRun,
+  FaultRule,
+  ParameterValue,
+  PolicyOverride,
+  ServiceManifest,
+  TokenInfo,
+  Upgrade,
+} from '@ripstop/core'
 import type { Membership, ReplicaRef } from '../backend.js'
 
 // The manager's durable records, which every node and gateway mirrors. A record is replaced, never changed.

@@ -1,4 +1,12 @@
-import { LATENCY_BOUNDS_MS, type Clock, type ClusterEvent, type EventInput, type LogLine, type ServiceSample, type Span } from '@ripstop/core'
+import {
+  LATENCY_BOUNDS_MS,
+  type Clock,
+  type ClusterEvent,
+  type EventInput,
+  type LogLine,
+  type ServiceSample,
+  type Span,
+} from '@ripstop/core'
 import type { OutcomeCount } from './protocol.js'
 
 /** For each heartbeat. Detail beyond this is counted and left out. */
@@ -61,7 +69,13 @@ export class Telemetry {
 
   log(line: Omit<LogLine, 'at'>): void {
     if (this.logs.length >= MAX_LOG_LINES) this.droppedLogs++
-    else this.logs.push({ ...line, message: line.message.slice(0, MAX_LOG_LENGTH), data: line.data?.slice(0, MAX_LOG_LENGTH), at: this.clock.now() })
+    else
+      this.logs.push({
+        ...line,
+        message: line.message.slice(0, MAX_LOG_LENGTH),
+        data: line.data?.slice(0, MAX_LOG_LENGTH),
+        at: this.clock.now(),
+      })
   }
 
   span(span: Span): void {

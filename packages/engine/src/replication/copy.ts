@@ -100,7 +100,9 @@ export class Copy<Machine extends StateMachine> {
   /** Frees applied entries that every copy has, and those that would cost more to keep than a snapshot to send. */
   trim(heldByAll: number, isSendingSnapshot = false): void {
     const { catchUpBytes } = this
-    const limit = isSendingSnapshot ? 128 * catchUpBytes : catchUpBytes + Math.min(this.machine.bytes, 32 * catchUpBytes)
+    const limit = isSendingSnapshot
+      ? 128 * catchUpBytes
+      : catchUpBytes + Math.min(this.machine.bytes, 32 * catchUpBytes)
     while (this.baseSequence < this.applied && (this.baseSequence < heldByAll || this.bytes > limit)) {
       const entry = this.entries[this.head] as Entry
       this.entries[this.head++] = undefined

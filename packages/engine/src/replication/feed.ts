@@ -131,7 +131,7 @@ export class Feed {
     }
     const previous = this.sent
     const entries: Entry[] = []
-    for (let bytes = 0; this.sent < copy.lastSequence && bytes < MESSAGE_BYTES && entries.length < MESSAGE_ENTRIES; ) {
+    for (let bytes = 0; this.sent < copy.lastSequence && bytes < MESSAGE_BYTES && entries.length < MESSAGE_ENTRIES;) {
       const entry = copy.entryAt(++this.sent) as Entry
       entries.push(entry)
       bytes += entry.record.length

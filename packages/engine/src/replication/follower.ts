@@ -66,7 +66,8 @@ export class Follower implements Peer {
       return this.acknowledge(true)
     }
     for (const { epoch, sequence, record } of entries) {
-      if (sequence > this.matched && copy.epochAt(sequence) !== epoch) copy.write(RecordType.entry, record, epoch, sequence)
+      if (sequence > this.matched && copy.epochAt(sequence) !== epoch)
+        copy.write(RecordType.entry, record, epoch, sequence)
     }
     this.matched = Math.max(this.matched, previousSequence + entries.length)
     copy.applyUpTo(Math.min(message.committed, this.matched))
@@ -100,9 +101,16 @@ export class Follower implements Peer {
     const { copy, incarnation } = this.context
     const { matched, epoch } = this
     const resumeAfter = needsResume ? { epoch: copy.lastEpoch, sequence: copy.lastSequence } : undefined
-    this.sendAfterSync(
-      (to): AckMessage => ({ type: 'log.ack', to, from: copy.id, epoch, incarnation, matched, applied: copy.applied, resumeAfter }),
-    )
+    this.sendAfterSync((to): AckMessage => ({
+      type: 'log.ack',
+      to,
+      from: copy.id,
+      epoch,
+      incarnation,
+      matched,
+      applied: copy.applied,
+      resumeAfter,
+    }))
   }
 
   private sendAfterSync(compose: (to: number) => LogMessage): void {

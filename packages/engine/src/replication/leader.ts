@@ -100,7 +100,8 @@ export class Leader implements Peer, Leadership, FeedSource {
     const { members, previousMembers = [], learners } = this.membership
     const others = [...members, ...previousMembers, ...learners].filter(({ id }) => id !== this.context.copy.id)
     for (const id of this.feeds.keys()) if (!others.some((other) => other.id === id)) this.feeds.delete(id)
-    for (const other of others) if (!this.feeds.has(other.id)) this.feeds.set(other.id, new Feed(other, this.context, this))
+    for (const other of others)
+      if (!this.feeds.has(other.id)) this.feeds.set(other.id, new Feed(other, this.context, this))
     this.context.wantTicks(this)
   }
 
@@ -119,7 +120,11 @@ export class Leader implements Peer, Leadership, FeedSource {
     if (this.isStopped) return
     const { copy } = this.context
     const { members, previousMembers } = this.membership
-    const committed = Math.min(this.synced, this.heldByMajority(members), previousMembers ? this.heldByMajority(previousMembers) : Infinity)
+    const committed = Math.min(
+      this.synced,
+      this.heldByMajority(members),
+      previousMembers ? this.heldByMajority(previousMembers) : Infinity,
+    )
     if (committed < this.firstOwnSequence) return
     copy.applyUpTo(this.firstOwnSequence - 1)
     while (copy.applied < committed && !this.isStopped) {

@@ -88,7 +88,10 @@ export class QuorumBackend<Machine extends StateMachine> implements LogBackend<M
   private replay(record: JournalRecord): void {
     const { type, replica } = record
     if (type === RecordType.create) {
-      this.copies.set(replica, new Copy(replica, this.journal, () => this.options.createMachine(), this.settings.catchUpBytes))
+      this.copies.set(
+        replica,
+        new Copy(replica, this.journal, () => this.options.createMachine(), this.settings.catchUpBytes),
+      )
     } else if (type === RecordType.drop) this.copies.delete(replica)
     else {
       const copy = this.copies.get(replica)

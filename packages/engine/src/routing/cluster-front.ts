@@ -1,5 +1,14 @@
 import { hash } from 'node:crypto'
-import { decodeError, repeat, type ActorId, type ActorListing, type Page, type PageInput, type Settings, type TokenInfo } from '@ripstop/core'
+import {
+  decodeError,
+  repeat,
+  type ActorId,
+  type ActorListing,
+  type Page,
+  type PageInput,
+  type Settings,
+  type TokenInfo,
+} from '@ripstop/core'
 import type { Environment } from '../environment.js'
 import { Member } from '../membership/member.js'
 import type { Change } from '../membership/records.js'
@@ -52,7 +61,10 @@ export class ClusterFront implements Front {
     const known = this.knownTokens.get(token)
     if (known) return known
     const hashed = hashToken(token)
-    const record = hashed === this.rootHash ? ROOT_TOKEN : [...this.member.map.tokens.values()].find((candidate) => candidate.hash === hashed)
+    const record =
+      hashed === this.rootHash
+        ? ROOT_TOKEN
+        : [...this.member.map.tokens.values()].find((candidate) => candidate.hash === hashed)
     if (!record) return undefined
     const info = { id: record.id, scope: record.scope, label: record.label, createdAt: record.createdAt }
     this.knownTokens.set(token, info)
@@ -66,19 +78,31 @@ export class ClusterFront implements Front {
   deleteActor(app: string, type: string, id: ActorId): Promise<void> {
     return new Promise((resolve, reject) => {
       const request: CallRequest = { app, kind: 'actor', target: type, key: id, method: '', args: '[]' }
-      this.router.call(request, (outcome) => (outcome.isOk ? resolve() : reject(decodeError(outcome.error))), undefined, true)
+      this.router.call(
+        request,
+        (outcome) => (outcome.isOk ? resolve() : reject(decodeError(outcome.error))),
+        undefined,
+        true,
+      )
     })
   }
 
   async listActors(app: string, type: string, page: PageInput & { prefix?: string }): Promise<Page<ActorListing>> {
     const { partitionIds } = findTarget(this.member.map, app, 'actor', type)
-    return pageAcross(partitionIds, page, (partition, part) => this.router.requests.askPrimary(partition, 'actors', { ...part, prefix: page.prefix }))
+    return pageAcross(partitionIds, page, (partition, part) =>
+      this.router.requests.askPrimary(partition, 'actors', { ...part, prefix: page.prefix }),
+    )
   }
 
   async subscribe(app: string, type: string, id: ActorId, listener: (event: ActorEvent) => void): Promise<() => void> {
     const { partition, actor = '' } = findDestination(this.member.map, { app, kind: 'actor', target: type, key: id })
     const key = `${partition}\0${actor}`
-    const subscription = this.subscriptions.get(key) ?? { partition, actor, listeners: new Set(), last: { epoch: 0, number: 0 } }
+    const subscription = this.subscriptions.get(key) ?? {
+      partition,
+      actor,
+      listeners: new Set(),
+      last: { epoch: 0, number: 0 },
+    }
     this.subscriptions.set(key, subscription)
     subscription.listeners.add(listener)
     const end = (): void => {
@@ -107,14 +131,19 @@ export class ClusterFront implements Front {
   private follow(changes: Change[]): void {
     if (changes.some(([table]) => table === 'tokens')) this.knownTokens.clear()
     if (this.subscriptions.size === 0) return
-    const led = new Set(changes.flatMap(([table, id, record]) => (table === 'partitions' && record?.primary ? [id] : [])))
+    const led = new Set(
+      changes.flatMap(([table, id, record]) => (table === 'partitions' && record?.primary ? [id] : [])),
+    )
     this.renew((partition) => led.has(partition))
   }
 
   private renew(isDue: (partition: string) => boolean): void {
     for (const { partition, actor } of this.subscriptions.values()) {
       // Events are best effort, and the next renewal tries again.
-      if (isDue(partition)) this.router.requests.askPrimary(partition, 'subscribe', { actor }, SUBSCRIPTION_RENEWAL_MS).catch(() => undefined)
+      if (isDue(partition))
+        this.router.requests
+          .askPrimary(partition, 'subscribe', { actor }, SUBSCRIPTION_RENEWAL_MS)
+          .catch(() => undefined)
     }
   }
 }

@@ -36,18 +36,31 @@ export function findTarget(map: ClusterMap, appName: string, kind: Address['kind
     const awake = app.services.filter(({ isDormant }) => !isDormant)
     targetsOfApp.set(app, (targets = new Map(awake.map((service) => [service.name, compile(appName, service)]))))
   }
-  const target = targets.get(name) ?? refuseUnknown(`${kind === 'actor' ? 'actor type' : 'service'} in ${appName}`, name, targets.keys())
+  const target =
+    targets.get(name) ??
+    refuseUnknown(`${kind === 'actor' ? 'actor type' : 'service'} in ${appName}`, name, targets.keys())
   if ((target.service.kind === 'actor') === (kind === 'actor')) return target
-  throw new RipstopError('notFound', `${name} is ${kind === 'actor' ? 'a service, not an actor type' : 'an actor type, not a service'}`)
+  throw new RipstopError(
+    'notFound',
+    `${name} is ${kind === 'actor' ? 'a service, not an actor type' : 'an actor type, not a service'}`,
+  )
 }
 
 /** Without `method`, only the address is checked. */
-export function findDestination(map: ClusterMap, { app, kind, target: name, key, partitionIndex }: Address, method?: string): Destination {
+export function findDestination(
+  map: ClusterMap,
+  { app, kind, target: name, key, partitionIndex }: Address,
+  method?: string,
+): Destination {
   const target = findTarget(map, app, kind, name)
   if (method !== undefined && !target.methods.has(method)) refuseUnknown(`method of ${name}`, method, target.methods)
   if (kind === 'actor') {
     checkActorId(key)
-    return { target, partition: target.partitionIds[locateActor(target.service, key)] as string, actor: encodePart(key) }
+    return {
+      target,
+      partition: target.partitionIds[locateActor(target.service, key)] as string,
+      actor: encodePart(key),
+    }
   }
   const index = partitionIndex ?? locateKey(target.service, key)
   const partition = target.partitionIds[index] ?? refuseUnknown(`partition of ${name}`, String(index), [])
@@ -61,6 +74,8 @@ export function parseActorId(text: string, kind: 'string' | 'int64' | undefined)
 }
 
 function compile(app: string, service: ServiceRecord): Target {
-  const partitionIds = Array.from({ length: partitionCount(service.partitions) }, (_, index) => partitionId(app, service.name, index))
+  const partitionIds = Array.from({ length: partitionCount(service.partitions) }, (_, index) =>
+    partitionId(app, service.name, index),
+  )
   return { service, methods: new Set(service.methods), partitionIds }
 }

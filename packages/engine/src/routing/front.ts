@@ -1,4 +1,14 @@
-import type { ActorId, ActorListing, Encoded, Key, Page, PageInput, Settings, TokenInfo, WireError } from '@ripstop/core'
+import type {
+  ActorId,
+  ActorListing,
+  Encoded,
+  Key,
+  Page,
+  PageInput,
+  Settings,
+  TokenInfo,
+  WireError,
+} from '@ripstop/core'
 
 /** Numbers a caller's calls, so that their receipts can be dropped as soon as it has the replies. */
 export interface CallerSession {

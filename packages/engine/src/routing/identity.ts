@@ -26,7 +26,14 @@ export function digest(text: string): string {
 }
 
 /** Gives a request its identity. `routerId` serves when it has none of its own. */
-export function identify(request: CallRequest, destination: Destination, parent: Parent | undefined, routerId: string, now: number, settings: Settings): Call {
+export function identify(
+  request: CallRequest,
+  destination: Destination,
+  parent: Parent | undefined,
+  routerId: string,
+  now: number,
+  settings: Settings,
+): Call {
   const { method, args, caller, idempotencyKey, traceparent } = request
   const { partition, actor } = destination
   const timeoutMs = Math.min(request.timeoutMs ?? Infinity, settings.callTimeoutMs)

@@ -1,5 +1,13 @@
 import { crc32 } from 'node:zlib'
-import { encodeKey, formatKey, RipstopError, type ActorId, type Key, type PartitionScheme, type ServiceManifest } from '@ripstop/core'
+import {
+  encodeKey,
+  formatKey,
+  RipstopError,
+  type ActorId,
+  type Key,
+  type PartitionScheme,
+  type ServiceManifest,
+} from '@ripstop/core'
 import { refuseUnknown } from '../membership/cluster-map.js'
 
 type Int64Scheme = Extract<PartitionScheme, { scheme: 'uniformInt64' }>
@@ -31,7 +39,11 @@ export function locateActor({ partitions }: ServiceManifest, id: ActorId): numbe
 /** A number and its text are the same key, so that `?key=5` finds what `ctx.service(Def, 5)` does. */
 export function locateKey({ name, partitions }: ServiceManifest, key: Key | undefined): number {
   if (partitions.scheme === 'singleton') return 0
-  if (key === undefined) throw new RipstopError('invalidArgument', `${name} is partitioned (${partitions.scheme}), so a call to it needs a key`)
+  if (key === undefined)
+    throw new RipstopError(
+      'invalidArgument',
+      `${name} is partitioned (${partitions.scheme}), so a call to it needs a key`,
+    )
   const encoded = encodeKey(key)
   const text = typeof key === 'object' ? encoded : String(key)
   if (partitions.scheme === 'hash') return spread(text, partitions.count)
@@ -42,7 +54,10 @@ export function locateKey({ name, partitions }: ServiceManifest, key: Key | unde
   if (/^-?\d{1,19}$/.test(text) && BigInt(text) >= BigInt(partitions.low) && BigInt(text) <= BigInt(partitions.high)) {
     return locateInteger(partitions, BigInt(text))
   }
-  throw new RipstopError('invalidArgument', `The key of ${name} is an integer from ${partitions.low} to ${partitions.high}, not ${formatKey(key)}`)
+  throw new RipstopError(
+    'invalidArgument',
+    `The key of ${name} is an integer from ${partitions.low} to ${partitions.high}, not ${formatKey(key)}`,
+  )
 }
 
 export function describeKeys(partitions: PartitionScheme, index: number): string | undefined {

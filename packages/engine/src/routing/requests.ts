@@ -1,6 +1,17 @@
 import {
-  hasCode, RipstopError, sleep,
-  type ActorListing, type ActorTypeView, type ActorView, type Clock, type CollectionInfo, type DeadLetter, type EntryView, type Page, type PageInput, type PartitionLocks,
+  hasCode,
+  RipstopError,
+  sleep,
+  type ActorListing,
+  type ActorTypeView,
+  type ActorView,
+  type Clock,
+  type CollectionInfo,
+  type DeadLetter,
+  type EntryView,
+  type Page,
+  type PageInput,
+  type PartitionLocks,
 } from '@ripstop/core'
 import type { ClusterMap } from '../membership/cluster-map.js'
 import type { Link } from '../membership/link.js'
@@ -23,7 +34,9 @@ export interface PrimaryRequests {
   locks(input: object): Omit<PartitionLocks, 'partition'>
   abortTransaction(input: { transaction: number }): void
   actors(input: { prefix?: string } & PageInput): Page<ActorListing>
-  actorActivity(input: object): Pick<ActorTypeView, 'busiest' | 'feed'> & { node: string; active: number; queued: number }
+  actorActivity(
+    input: object,
+  ): Pick<ActorTypeView, 'busiest' | 'feed'> & { node: string; active: number; queued: number }
   actor(input: { actor: string }): ActorView
   deactivateActor(input: { actor: string }): void
   deadLetters(input: PageInput): Page<DeadLetter>
@@ -56,14 +69,24 @@ export class Requests {
   ) {}
 
   /** Follows the primary through failovers. */
-  async askPrimary<Method extends keyof ReplicaRequests>(partition: string, method: Method, input: InputOf<Method>, timeoutMs = DEFAULT_TIMEOUT_MS): Promise<ResultOf<Method>> {
+  async askPrimary<Method extends keyof ReplicaRequests>(
+    partition: string,
+    method: Method,
+    input: InputOf<Method>,
+    timeoutMs = DEFAULT_TIMEOUT_MS,
+  ): Promise<ResultOf<Method>> {
     const deadline = this.clock.monotonic() + timeoutMs
     for (let waitMs = RETRY_MS; ; waitMs = Math.min(waitMs * 2, 10 * RETRY_MS)) {
       const { primary, epoch, uid } = this.map.requirePartition(partition)
-      const isStale = (): boolean => this.map.partitions.get(partition)?.epoch !== epoch || this.map.partitions.get(partition)?.uid !== uid
+      const isStale = (): boolean =>
+        this.map.partitions.get(partition)?.epoch !== epoch || this.map.partitions.get(partition)?.uid !== uid
       try {
         const request: ReplicaRequest | undefined = primary && { replica: primary.id, method, input }
-        if (primary) return (await this.link.ask(primary.node, 'replica', request, { timeoutMs: deadline - this.clock.monotonic(), isStale })) as ResultOf<Method>
+        if (primary)
+          return (await this.link.ask(primary.node, 'replica', request, {
+            timeoutMs: deadline - this.clock.monotonic(),
+            isStale,
+          })) as ResultOf<Method>
       } catch (error) {
         if (!hasCode(error, 'notPrimary', 'unavailable')) throw error
       }
@@ -75,7 +98,13 @@ export class Requests {
   }
 
   /** The replica on `node`, or else the primary. */
-  async askCopy<Method extends keyof CopyRequests>(partition: string, node: string | undefined, method: Method, input: InputOf<Method>, timeoutMs?: number): Promise<ResultOf<Method>> {
+  async askCopy<Method extends keyof CopyRequests>(
+    partition: string,
+    node: string | undefined,
+    method: Method,
+    input: InputOf<Method>,
+    timeoutMs?: number,
+  ): Promise<ResultOf<Method>> {
     if (node === undefined) return this.askPrimary(partition, method, input, timeoutMs)
     const { learners, members } = this.map.requirePartition(partition)
     const replica = [...learners, ...members].find((candidate) => candidate.node === node)
@@ -94,7 +123,11 @@ export function pageSize({ limit = DEFAULT_PAGE_SIZE }: PageInput): number {
 }
 
 /** Pages through several partitions in turn. The cursor is a partition's index and that partition's own cursor. */
-export async function pageAcross<Item>(partitions: string[], page: PageInput, read: (partition: string, page: PageInput) => Promise<Page<Item>>): Promise<Page<Item>> {
+export async function pageAcross<Item>(
+  partitions: string[],
+  page: PageInput,
+  read: (partition: string, page: PageInput) => Promise<Page<Item>>,
+): Promise<Page<Item>> {
   const limit = pageSize(page)
   const match = /^(\d+)\.([\w-]*)$/.exec(page.cursor ?? '0.')
   if (!match) throw new RipstopError('invalidArgument', 'That cursor did not come from this listing')

@@ -8,7 +8,14 @@ import { countCall } from '../membership/telemetry.js'
 import { DELETE_ACTOR, findDestination, type Destination } from './directory.js'
 import type { CallOutcome, CallRequest } from './front.js'
 import { identify, type Parent } from './identity.js'
-import { sessionCallId, type Call, type CallMessage, type ProbeMessage, type ReleaseMessage, type ReplyMessage } from './messages.js'
+import {
+  sessionCallId,
+  type Call,
+  type CallMessage,
+  type ProbeMessage,
+  type ReleaseMessage,
+  type ReplyMessage,
+} from './messages.js'
 import { Requests } from './requests.js'
 
 const TICK_MS = 25
@@ -67,14 +74,26 @@ export class Router {
   }
 
   /** Never throws, and calls `done` once. With `isDeletion`, it deletes the actor in place of calling a method. */
-  call(request: CallRequest, done: (outcome: CallOutcome) => void, parent?: Parent, isDeletion = false): PendingCall | undefined {
+  call(
+    request: CallRequest,
+    done: (outcome: CallOutcome) => void,
+    parent?: Parent,
+    isDeletion = false,
+  ): PendingCall | undefined {
     const now = this.clock.now()
     let route: Route
     let call: Call
     try {
       const destination = findDestination(this.member.map, request, isDeletion ? undefined : request.method)
       route = this.routeTo(destination)
-      call = identify(request, destination, parent, sessionCallId(route.session, route.lastSequence + 1), now, this.settings)
+      call = identify(
+        request,
+        destination,
+        parent,
+        sessionCallId(route.session, route.lastSequence + 1),
+        now,
+        this.settings,
+      )
     } catch (error) {
       done({ isOk: false, error: encodeError(error), isThrown: false })
       return undefined
@@ -109,7 +128,15 @@ export class Router {
   probe({ route, sequence, node, epoch }: PendingCall, initiator: string, path: string[]): void {
     if (node === undefined) return
     const { session, record } = route
-    this.member.link.send<ProbeMessage>(node, { type: 'probe', partition: record.uid, epoch, session, sequence, initiator, path })
+    this.member.link.send<ProbeMessage>(node, {
+      type: 'probe',
+      partition: record.uid,
+      epoch,
+      session,
+      sequence,
+      initiator,
+      path,
+    })
   }
 
   /** Best effort: a receipt that misses this only lasts longer. */
@@ -120,7 +147,9 @@ export class Router {
 
   /** Answers every call, since nobody else will. */
   stop(): void {
-    for (const route of this.busy) for (const pending of route.pending.values()) this.fail(pending, wireError('unavailable', 'The cluster is stopping'))
+    for (const route of this.busy)
+      for (const pending of route.pending.values())
+        this.fail(pending, wireError('unavailable', 'The cluster is stopping'))
   }
 
   private routeTo({ partition, target }: Destination): Route {
@@ -153,7 +182,8 @@ export class Router {
   private pickInstance(pending: PendingCall): ReplicaRef | undefined {
     const { route, call, refusals } = pending
     const { members, previousMembers } = route.record
-    if (pending.isUnanswered && (includes(members, pending.epoch) || includes(previousMembers, pending.epoch))) return undefined
+    if (pending.isUnanswered && (includes(members, pending.epoch) || includes(previousMembers, pending.epoch)))
+      return undefined
     if (pending.node !== undefined) {
       // An instance remembers its refusals by number, and this call may come round to it again.
       this.abandon(pending)
@@ -216,7 +246,9 @@ export class Router {
       }
       this.routes.delete(id)
       this.sessions.delete(route.session)
-      const error = record ? wireError('unavailable', `${id} was restored from a backup`) : wireError('notFound', `${id} was removed`)
+      const error = record
+        ? wireError('unavailable', `${id} was restored from a backup`)
+        : wireError('notFound', `${id} was removed`)
       for (const pending of route.pending.values()) this.fail(pending, error)
     }
   }
@@ -240,7 +272,10 @@ export class Router {
     const { route, call, isUnanswered } = pending
     if (now >= call.deadlineAt + (isUnanswered ? DEADLINE_GRACE_MS : 0)) {
       const { id, primary } = route.record
-      const waitedFor = isUnanswered && (primary || route.isStateless) ? `an answer from ${id} on ${pending.node}` : `${id} to have ${route.isStateless ? 'a ready instance' : 'a primary'}`
+      const waitedFor =
+        isUnanswered && (primary || route.isStateless)
+          ? `an answer from ${id} on ${pending.node}`
+          : `${id} to have ${route.isStateless ? 'a ready instance' : 'a primary'}`
       const message = `Waited ${Math.round(call.deadlineAt - pending.startedAt)} ms for ${waitedFor}. Its page in the dashboard, or \`ripstop status\`, says what holds it up`
       this.fail(pending, wireError('unavailable', message))
     } else if (!isUnanswered) this.dispatch(pending, now)
@@ -255,10 +290,16 @@ export class Router {
     this.abandon(pending)
     const { app, service } = pending.route.record
     countCall(this.member.telemetry.countersOf(app, service), this.clock.now() - pending.startedAt, false)
-    pending.done(pending.isAmbiguous || pending.isUnanswered ? unknownOutcome(error) : { isOk: false, error, isThrown: false })
+    pending.done(
+      pending.isAmbiguous || pending.isUnanswered ? unknownOutcome(error) : { isOk: false, error, isThrown: false },
+    )
   }
 }
 
 function unknownOutcome(cause: WireError): CallOutcome {
-  return { isOk: false, isThrown: false, error: wireError('outcomeUnknown', `The call may or may not have taken effect. ${cause.message}`) }
+  return {
+    isOk: false,
+    isThrown: false,
+    error: wireError('outcomeUnknown', `The call may or may not have taken effect. ${cause.message}`),
+  }
 }

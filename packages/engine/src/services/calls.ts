@@ -51,7 +51,8 @@ export class IncomingCall extends Invocation {
     // Another copy of it may still come, and must find what this one returned, even if it changed nothing.
     this.needsReceipt = call.identity === 'key' || call.identity === 'parent' || call.caller?.isRetry === true
     this.startedAt = host.clock.monotonic()
-    if (call.traceparent !== undefined) [this.traceparent, this.span] = startSpan(host, call.traceparent, this.name, now)
+    if (call.traceparent !== undefined)
+      [this.traceparent, this.span] = startSpan(host, call.traceparent, this.name, now)
   }
 
   conclude(outcome: CallOutcome, changes: Batch | undefined, seen: Batch): void {
@@ -89,7 +90,8 @@ export class IncomingCall extends Invocation {
     if (typeof answer === 'object') {
       const durationMs = host.clock.monotonic() - this.startedAt
       countCall(host.counters, durationMs, answer.isOk)
-      if (this.span) host.span({ ...this.span, durationMs, error: answer.isOk ? undefined : host.redact(answer.error.message) })
+      if (this.span)
+        host.span({ ...this.span, durationMs, error: answer.isOk ? undefined : host.redact(answer.error.message) })
     }
     if (this.twins) for (const twin of this.twins) twin.reply(answer)
   }
@@ -97,7 +99,13 @@ export class IncomingCall extends Invocation {
   repeatAnswer(): void {
     if (this.answer === undefined) return
     const { session, sequence, epoch } = this.message
-    this.calls.primary.host.link.send<ReplyMessage>(this.from, { type: 'reply', session, sequence, epoch, answer: this.answer })
+    this.calls.primary.host.link.send<ReplyMessage>(this.from, {
+      type: 'reply',
+      session,
+      sequence,
+      epoch,
+      answer: this.answer,
+    })
   }
 }
 
@@ -166,7 +174,13 @@ export class Calls {
       primary.whenSafe(NO_WRITES, (isSafe) => incoming.reply(isSafe ? outcome : 'interrupted'))
     } else if (identity === 'key' && !receipt && primary.receipts.isFull) {
       const limit = primary.host.settings.maxReceiptBytes
-      incoming.reply(refusal('overloaded', `The receipts of ${primary.host.partition.id} fill maxReceiptBytes (${limit}), so it takes no new Idempotency-Key`, 60_000))
+      incoming.reply(
+        refusal(
+          'overloaded',
+          `The receipts of ${primary.host.partition.id} fill maxReceiptBytes (${limit}), so it takes no new Idempotency-Key`,
+          60_000,
+        ),
+      )
     } else {
       if (receipt && identity === 'key') incoming.attempt = Number(receipt.tag) + 1
       this.running.set(incoming.id, incoming)
@@ -179,8 +193,10 @@ export class Calls {
   private inject(incoming: IncomingCall, { effect, delayMs }: FaultRule): void {
     const { primary } = this
     if (effect === 'fail') incoming.reply(refusal('unavailable', 'An injected fault failed this call'))
-    else if (effect === 'throttle') incoming.reply(refusal('overloaded', 'An injected fault throttled this call', delayMs))
-    else if (effect === 'slow') primary.host.clock.setTimer(delayMs ?? 1_000, () => incoming.isOver || primary.execute(incoming))
+    else if (effect === 'throttle')
+      incoming.reply(refusal('overloaded', 'An injected fault throttled this call', delayMs))
+    else if (effect === 'slow')
+      primary.host.clock.setTimer(delayMs ?? 1_000, () => incoming.isOver || primary.execute(incoming))
   }
 }
 
@@ -193,5 +209,8 @@ function mayRunAgain({ message, attempt }: IncomingCall, outcome: CallOutcome, r
 export function mismatch({ id, name }: Invocation): CallOutcome {
   return id.startsWith('k')
     ? refusal('idempotencyMismatch', 'This Idempotency-Key was already used with another method or other arguments')
-    : refusal('replayDiverged', `The caller was run again after a failure, and this time passed other arguments to ${name}`)
+    : refusal(
+        'replayDiverged',
+        `The caller was run again after a failure, and this time passed other arguments to ${name}`,
+      )
 }

@@ -41,7 +41,11 @@ export class BaseContext implements Context<unknown> {
   get log(): Logger {
     const { host } = this.#scope
     const at = (level: LogLine['level']) => (message: string, data?: unknown) =>
-      host.log(level, typeof message === 'string' ? message : describeData(message), data === undefined ? undefined : describeData(data))
+      host.log(
+        level,
+        typeof message === 'string' ? message : describeData(message),
+        data === undefined ? undefined : describeData(data),
+      )
     return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') }
   }
 
@@ -59,7 +63,10 @@ export class BaseContext implements Context<unknown> {
 
   get secret(): Context['secret'] {
     const { secrets } = this.#scope.owner.code.release
-    return (name) => (Object.hasOwn(secrets, name) ? (secrets[name] as string) : refuseUnknown('secret (give it with `ripstop deploy --secret NAME`)', name, Object.keys(secrets)))
+    return (name) =>
+      Object.hasOwn(secrets, name)
+        ? (secrets[name] as string)
+        : refuseUnknown('secret (give it with `ripstop deploy --secret NAME`)', name, Object.keys(secrets))
   }
 
   get policy(): (name: string) => PolicyHandle {
@@ -91,7 +98,11 @@ function describeData(data: unknown): string {
     return toPlainJson(encodeValue(data))
   } catch {
     try {
-      return JSON.stringify(data, (_key, value: unknown) => (value instanceof Error ? encodeError(value) : typeof value === 'bigint' ? String(value) : value)) ?? 'null'
+      return (
+        JSON.stringify(data, (_key, value: unknown) =>
+          value instanceof Error ? encodeError(value) : typeof value === 'bigint' ? String(value) : value,
+        ) ?? 'null'
+      )
     } catch {
       return '"(cannot be shown)"'
     }
@@ -103,7 +114,8 @@ function reportHealth({ host, owner }: Scope, report: HealthReportInput): void {
   if (typeof property !== 'string' || property === '' || typeof description !== 'string') {
     throw new RipstopError('invalidArgument', 'A health report needs a property, and its description must be text')
   }
-  if (!['ok', 'warning', 'error'].includes(state)) throw new RipstopError('invalidArgument', `A health state is ok, warning or error, not ${state}`)
+  if (!['ok', 'warning', 'error'].includes(state))
+    throw new RipstopError('invalidArgument', `A health state is ok, warning or error, not ${state}`)
   if (ttlMs !== undefined) checkDuration(ttlMs, 'ttlMs')
   if (owner.isDiscarded) return
   if (sequenceNumber !== undefined) {
@@ -111,5 +123,8 @@ function reportHealth({ host, owner }: Scope, report: HealthReportInput): void {
     owner.healthSequence.set(property, sequenceNumber)
   }
   const text = host.redact(description).slice(0, MAX_HEALTH_TEXT)
-  host.health.set({ source: 'app', property: property.slice(0, MAX_HEALTH_TEXT), state, description: text, removeWhenExpired }, ttlMs)
+  host.health.set(
+    { source: 'app', property: property.slice(0, MAX_HEALTH_TEXT), state, description: text, removeWhenExpired },
+    ttlMs,
+  )
 }

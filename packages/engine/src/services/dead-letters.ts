@@ -24,7 +24,11 @@ export class DeadLetters {
   constructor(private readonly primary: Primary) {}
 
   /** Gives the next attempt, if there is to be one. Otherwise the work has succeeded, or was parked in `batch`. */
-  judge(batch: Batch, invocation: DurableInvocation, outcome: CallOutcome): { message: DurableMessage; delayMs: number } | undefined {
+  judge(
+    batch: Batch,
+    invocation: DurableInvocation,
+    outcome: CallOutcome,
+  ): { message: DurableMessage; delayMs: number } | undefined {
     const { host, executor } = this.primary
     const { message } = invocation
     const policy = message.kind === 'send' ? 'sends' : 'reminders'
@@ -41,9 +45,14 @@ export class DeadLetters {
     const error = this.redact(outcome.error)
     const retry = host.policies.retryOf(policy, executor?.code.app.policies ?? {})
     // Long histories keep their length, which counts the attempts, but not their details.
-    const earlier = message.attempts.map((attempt, index) => (index === number - KEPT_ATTEMPTS ? { ...attempt, error: { name: attempt.error.name, message: '', isTransient: false } } : attempt))
+    const earlier = message.attempts.map((attempt, index) =>
+      index === number - KEPT_ATTEMPTS
+        ? { ...attempt, error: { name: attempt.error.name, message: '', isTransient: false } }
+        : attempt,
+    )
     const failed = { ...message, attempt: message.attempt + 1, attempts: [...earlier, { at: now, error }] }
-    const delayMs = number < retry.maxAttempts ? retryDelayMs(retry, number, host.random, error.retryAfterMs) : undefined
+    const delayMs =
+      number < retry.maxAttempts ? retryDelayMs(retry, number, host.random, error.retryAfterMs) : undefined
     host.policies.recordAttempt(policy, { number, elapsedMs, error, retryInMs: delayMs })
     if (delayMs !== undefined) return { message: failed, delayMs }
     this.park(batch, failed, error, now)
@@ -53,14 +62,20 @@ export class DeadLetters {
   async resolve(id: string, action: 'retry' | 'drop'): Promise<void> {
     const { host, writer, inbox } = this.primary
     const row = host.store.rows(SystemTable.deadLetters).get(id)
-    if (row === undefined || this.resolving.has(id)) throw new RipstopError('notFound', `${host.partition.id} has no dead letter ${id}`)
+    if (row === undefined || this.resolving.has(id))
+      throw new RipstopError('notFound', `${host.partition.id} has no dead letter ${id}`)
     const batch = writer.begin()
     batch.put(SystemTable.deadLetters, id, undefined)
-    if (action === 'retry') inbox.add(batch, 'operator', { ...(JSON.parse(row) as DurableMessage), attempts: [], isForced: true })
+    if (action === 'retry')
+      inbox.add(batch, 'operator', { ...(JSON.parse(row) as DurableMessage), attempts: [], isForced: true })
     this.resolving.add(id)
     const isCommitted = await batch.settled()
     this.resolving.delete(id)
-    if (!isCommitted) throw new RipstopError('outcomeUnknown', 'The primary changed meanwhile. Look whether the dead letter is still there')
+    if (!isCommitted)
+      throw new RipstopError(
+        'outcomeUnknown',
+        'The primary changed meanwhile. Look whether the dead letter is still there',
+      )
   }
 
   tick(): void {
@@ -96,5 +111,10 @@ export class DeadLetters {
 
 export function redactError(error: WireError, redact: (text: string) => string): WireError {
   const { message, stack, cause } = error
-  return { ...error, message: redact(message), stack: stack && redact(stack), cause: cause && redactError(cause, redact) }
+  return {
+    ...error,
+    message: redact(message),
+    stack: stack && redact(stack),
+    cause: cause && redactError(cause, redact),
+  }
 }

@@ -29,7 +29,10 @@ export abstract class DurableInvocation extends Invocation {
   readonly args: Encoded
   readonly actor: string | undefined
 
-  constructor(readonly message: DurableMessage, now: number) {
+  constructor(
+    readonly message: DurableMessage,
+    now: number,
+  ) {
     super(now)
     this.kind = message.kind
     this.id = message.id
@@ -116,7 +119,10 @@ export class Inbox {
     this.primary.host.clock.defer(() => {
       for (let budget = MAX_RUNNING_LANES; budget > 0 && this.canDispatch(); budget--) {
         const key = this.lanes.get(this.ready.shift() as string)?.peek() as string
-        this.deliver(key, JSON.parse(this.primary.host.store.rows(SystemTable.inbox).get(key) as string) as DurableMessage)
+        this.deliver(
+          key,
+          JSON.parse(this.primary.host.store.rows(SystemTable.inbox).get(key) as string) as DurableMessage,
+        )
       }
       this.isDispatchScheduled = false
       if (this.canDispatch()) this.dispatchSoon()

@@ -1,4 +1,12 @@
-import { encodeError, encodeValue, wireError, type Encoded, type ErrorCode, type Settings, type TurnView } from '@ripstop/core'
+import {
+  encodeError,
+  encodeValue,
+  wireError,
+  type Encoded,
+  type ErrorCode,
+  type Settings,
+  type TurnView,
+} from '@ripstop/core'
 import type { CallOutcome } from '../routing/front.js'
 import type { Chain } from '../routing/messages.js'
 import { checkSize } from '../state/state-host.js'

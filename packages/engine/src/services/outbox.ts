@@ -22,10 +22,20 @@ export class Outbox {
 
   constructor(private readonly primary: Primary) {}
 
-  add(batch: Batch, partition: string, message: Pick<DurableMessage, 'actor' | 'name' | 'args'> & { sender: string }): void {
+  add(
+    batch: Batch,
+    partition: string,
+    message: Pick<DurableMessage, 'actor' | 'name' | 'args'> & { sender: string },
+  ): void {
     const { host, writer } = this.primary
     const target = withoutApp(partition)
-    const durable: DurableMessage = { ...message, id: `m${randomId(host.random, 16)}`, kind: 'send', attempts: [], attempt: 0 }
+    const durable: DurableMessage = {
+      ...message,
+      id: `m${randomId(host.random, 16)}`,
+      kind: 'send',
+      attempts: [],
+      attempt: 0,
+    }
     batch.put(SystemTable.outbox, `${target} ${writer.nextOrder()}`, JSON.stringify(durable))
     if (this.awaited.get(target) === batch) return
     this.awaited.set(target, batch)
@@ -34,7 +44,7 @@ export class Outbox {
 
   start(): void {
     const rows = this.primary.host.store.rows(SystemTable.outbox)
-    for (let key = rows.minKey(); key !== undefined; ) {
+    for (let key = rows.minKey(); key !== undefined;) {
       const target = key.slice(0, key.indexOf(' '))
       void this.pump(target)
       key = rows.nextHigherKey(`${target}!`)
@@ -50,16 +60,21 @@ export class Outbox {
     for (let rows = this.nextRows(target); rows.length > 0 && primary.isServing; rows = this.nextRows(target)) {
       const messages = rows.map(([key, text]): [string, string] => [key.slice(target.length + 1), text])
       try {
-        await host.router.requests.askPrimary(`${host.app}/${target}`, 'transfer', { sender: withoutApp(host.partition.id), messages })
+        await host.router.requests.askPrimary(`${host.app}/${target}`, 'transfer', {
+          sender: withoutApp(host.partition.id),
+          messages,
+        })
       } catch {
         const description = `${host.app}/${target} is not taking messages. They are kept, and go when it is ready`
-        if (primary.isServing) host.health.set({ source: SOURCE, property, state: 'warning', description, removeWhenExpired: true }, 15_000)
+        if (primary.isServing)
+          host.health.set({ source: SOURCE, property, state: 'warning', description, removeWhenExpired: true }, 15_000)
         await sleep(host.clock, RETRY_MS)
         continue
       }
       const [last] = rows.at(-1) as [string, string]
       this.delivered.set(target, last)
-      if (primary.isWritable) primary.writer.begin().add(Op.deleteRange, SystemTable.outbox, `${target} `, justAfter(last))
+      if (primary.isWritable)
+        primary.writer.begin().add(Op.deleteRange, SystemTable.outbox, `${target} `, justAfter(last))
     }
     this.pumping.delete(target)
   }
@@ -69,7 +84,10 @@ export class Outbox {
     const after = this.delivered.get(target)
     const rows: [string, string][] = []
     let bytes = 0
-    for (const row of scan(this.primary.host.store.rows(SystemTable.outbox), after === undefined ? range : { ...range, from: justAfter(after) })) {
+    for (const row of scan(
+      this.primary.host.store.rows(SystemTable.outbox),
+      after === undefined ? range : { ...range, from: justAfter(after) },
+    )) {
       bytes += row[1].length
       if (rows.push(row) === TRANSFER_MESSAGES || bytes >= TRANSFER_BYTES) break
     }

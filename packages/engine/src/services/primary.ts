@@ -80,7 +80,8 @@ export class Primary {
   admit(incoming: IncomingCall): void {
     const { phase } = this
     // Calls that are being drained may need further calls here to finish.
-    const isNeeded = phase === 'draining' && incoming.chain !== undefined && incoming.chain.startedAt <= this.drainStartedAt
+    const isNeeded =
+      phase === 'draining' && incoming.chain !== undefined && incoming.chain.startedAt <= this.drainStartedAt
     if (phase !== 'serving' && phase !== 'opening' && !isNeeded) return incoming.withdraw()
     this.work.add(incoming)
     if (phase !== 'opening') this.calls.start(incoming)
@@ -115,7 +116,8 @@ export class Primary {
       const { outcomes } = this.executor.code
       outcomes.calls++
       if (!outcome.isOk) outcomes.throws++
-      if (!outcome.isOk && scope.cancellation) result[0] = refusal('outcomeUnknown', `${scope.cancellation.message}, and was cancelled part way`)
+      if (!outcome.isOk && scope.cancellation)
+        result[0] = refusal('outcomeUnknown', `${scope.cancellation.message}, and was cancelled part way`)
     }
     invocation.conclude(...result)
     // A call is forgotten when it is answered.
@@ -198,20 +200,28 @@ export class Primary {
     const { scope, deadlineAt, chain } = invocation
     if (!scope) {
       if (now >= deadlineAt) this.expire(invocation)
-      else if (chain?.holders.length && now - invocation.receivedAt >= this.host.settings.heartbeatMs / 2) this.chase(invocation, invocation.id, [])
+      else if (chain?.holders.length && now - invocation.receivedAt >= this.host.settings.heartbeatMs / 2)
+        this.chase(invocation, invocation.id, [])
     } else if (now >= deadlineAt) {
       const name = this.executor?.describe(invocation)
       scope.cancel(new RipstopError('timeout', `${name} passed its deadline`))
       if (now < deadlineAt + this.host.settings.drainTimeoutMs) return
       const description = `${name} has been running since ${new Date(invocation.receivedAt).toISOString()}, and ignores its signal. Moving the primary ends it`
-      this.host.health.set({ source: STUCK_SOURCE, property: 'Stuck call', state: 'warning', description, removeWhenExpired: true }, 5_000)
+      this.host.health.set(
+        { source: STUCK_SOURCE, property: 'Stuck call', state: 'warning', description, removeWhenExpired: true },
+        5_000,
+      )
     }
   }
 
   private expire(invocation: Invocation): void {
     const { executor, host } = this
     const blocker = executor?.blockerOf?.(invocation)
-    const waitedFor = blocker ? `the turn of ${executor?.describe(blocker)} to end` : executor ? 'its turn' : `${host.partition.id} to open on ${host.node}`
+    const waitedFor = blocker
+      ? `the turn of ${executor?.describe(blocker)} to end`
+      : executor
+        ? 'its turn'
+        : `${host.partition.id} to open on ${host.node}`
     const message = `The call did not run: it passed its deadline while it waited for ${waitedFor}`
     this.conclude(invocation, refusal('unavailable', message), undefined, NO_WRITES)
   }

@@ -61,7 +61,14 @@ export class Receipts {
     return new Map(Array.from(rows, ([key, row]) => [key.slice(id.length + 1), parse(row)]))
   }
 
-  write(batch: Batch, row: string, expiresAt: number, fingerprint: string, tag: string | number, outcome = NO_OUTCOME): void {
+  write(
+    batch: Batch,
+    row: string,
+    expiresAt: number,
+    fingerprint: string,
+    tag: string | number,
+    outcome = NO_OUTCOME,
+  ): void {
     const result = outcome.isOk ? `v${outcome.value}` : `e${JSON.stringify(outcome.error)}`
     // In whole seconds, which keeps the row short and the number a small integer.
     batch.add(Op.set, TABLE, row, `${Math.ceil(expiresAt / 1_000).toString(36)}|${fingerprint}|${tag}|${result}`)
@@ -83,7 +90,11 @@ export class Receipts {
   trim(batch: Batch, session: string, floor: number, addedBytes: number): void {
     const entry = this.floorOf(session)
     entry.unreleasedBytes += addedBytes
-    if (floor <= entry.written || (floor - entry.written < TRIM_EVERY_CALLS && entry.unreleasedBytes < TRIM_EVERY_BYTES)) return
+    if (
+      floor <= entry.written ||
+      (floor - entry.written < TRIM_EVERY_CALLS && entry.unreleasedBytes < TRIM_EVERY_BYTES)
+    )
+      return
     entry.written = floor
     entry.unreleasedBytes = 0
     entry.expiresAt = this.shortExpiry()
@@ -96,7 +107,8 @@ export class Receipts {
     const expiresAt = this.shortExpiry()
     for (const [key, row] of scan(this.store.rows(TABLE), { from: id, to: `${id}$` })) {
       const receipt = parse(row)
-      if (receipt.expiresAt > expiresAt) this.write(this.writer.begin(), key, expiresAt, receipt.fingerprint, receipt.tag, receipt.outcome)
+      if (receipt.expiresAt > expiresAt)
+        this.write(this.writer.begin(), key, expiresAt, receipt.fingerprint, receipt.tag, receipt.outcome)
     }
   }
 
@@ -144,6 +156,9 @@ function parse(row: string): Receipt {
   const [expiry = '', fingerprint = '', tag = ''] = row.split('|', 3)
   const start = expiry.length + fingerprint.length + tag.length + 3
   const body = row.slice(start + 1)
-  const outcome: CallOutcome = row[start] === 'v' ? { isOk: true, value: body } : { isOk: false, isThrown: true, error: JSON.parse(body) as WireError }
+  const outcome: CallOutcome =
+    row[start] === 'v'
+      ? { isOk: true, value: body }
+      : { isOk: false, isThrown: true, error: JSON.parse(body) as WireError }
   return { expiresAt: expiryOf(row), fingerprint, tag, outcome }
 }

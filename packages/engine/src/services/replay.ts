@@ -40,7 +40,10 @@ export class Replay {
       if (fingerprint !== invocation.fingerprint) return mismatch(invocation)
       if (invocation.isForced || (row !== UNREPLAYABLE && tag === this.codeTag)) continue
       const reason = row === UNREPLAYABLE ? 'it used begin() or clear()' : 'the code has changed since'
-      return refusal('outcomeUnknown', `An earlier run of this call committed part of its work, and cannot be resumed: ${reason}`)
+      return refusal(
+        'outcomeUnknown',
+        `An earlier run of this call committed part of its work, and cannot be resumed: ${reason}`,
+      )
     }
     return undefined
   }
@@ -52,13 +55,19 @@ export class Replay {
     let result: CallOutcome
     let isWritten = false
     const rowsFor = (outcome: CallOutcome): [string, CallOutcome][] =>
-      scope.callCount === callsBefore ? [[row, outcome]] : [[row, outcome], [row + CALLS, { isOk: true, value: encodeValue(scope.ordinals) }]]
+      scope.callCount === callsBefore
+        ? [[row, outcome]]
+        : [
+            [row, outcome],
+            [row + CALLS, { isOk: true, value: encodeValue(scope.ordinals) }],
+          ]
     const note = (outcome: CallOutcome): void => {
       if (!isWritten) (this.unwritten ??= []).push(...rowsFor(outcome))
     }
     return {
       replay: this.recorded?.has(row) ? () => this.replayStep(row) : undefined,
-      prepare: (value) => (result = { isOk: true, value: encodeValue(value, 'The result of transact', scope.host.settings.maxNesting) }),
+      prepare: (value) =>
+        (result = { isOk: true, value: encodeValue(value, 'The result of transact', scope.host.settings.maxNesting) }),
       write: (batch) => {
         note(result)
         isWritten = true
@@ -79,7 +88,14 @@ export class Replay {
     const { invocation, primary } = this
     let bytes = 0
     for (const [row, outcome] of this.unwritten ?? []) {
-      primary.receipts.write(batch, `${invocation.id}#${row}`, invocation.expiresAt, invocation.fingerprint, this.codeTag, outcome)
+      primary.receipts.write(
+        batch,
+        `${invocation.id}#${row}`,
+        invocation.expiresAt,
+        invocation.fingerprint,
+        this.codeTag,
+        outcome,
+      )
       if (outcome.isOk) bytes += outcome.value.length
     }
     this.unwritten = undefined

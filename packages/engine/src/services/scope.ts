@@ -96,7 +96,12 @@ export abstract class Scope implements PolicyScope, Parent {
     const { invocation } = this
     if (!invocation || this.isEnded) return undefined
     const { id = invocation.id, startedAt = invocation.receivedAt, depth = 0, holders = [] } = invocation.chain ?? {}
-    return { id, startedAt, depth: depth + 1, holders: invocation.actor === undefined ? holders : [...holders, invocation.id] }
+    return {
+      id,
+      startedAt,
+      depth: depth + 1,
+      holders: invocation.actor === undefined ? holders : [...holders, invocation.id],
+    }
   }
 
   nextOrdinal(callee: string): number {
@@ -122,7 +127,9 @@ export abstract class Scope implements PolicyScope, Parent {
   /** Why it may no longer reach anything outside itself. */
   get fence(): RipstopError | undefined {
     if (this.invocation && this.cancellation) return this.cancellation
-    return this.owner.isDiscarded ? new RipstopError('objectClosed', `This ${this.host.service} object has been closed`) : undefined
+    return this.owner.isDiscarded
+      ? new RipstopError('objectClosed', `This ${this.host.service} object has been closed`)
+      : undefined
   }
 
   /** To be awaited before anything leaves the scope. */
@@ -133,7 +140,8 @@ export abstract class Scope implements PolicyScope, Parent {
 
   /** Gives a promise only to code that keeps trying after it was told to stop. Once it is discarded, that never settles. */
   pace(): Promise<void> | undefined {
-    const isStopped = this.cancellation !== undefined || this.owner.isDiscarded || this.bound?.transactions.revocation !== undefined
+    const isStopped =
+      this.cancellation !== undefined || this.owner.isDiscarded || this.bound?.transactions.revocation !== undefined
     if (!isStopped || ++this.refusals <= UNPACED_REFUSALS) return undefined
     return this.owner.isDiscarded ? new Promise(() => undefined) : sleep(this.host.clock, PACE_MS)
   }
@@ -156,7 +164,11 @@ export abstract class Scope implements PolicyScope, Parent {
     const send = (definition: Callable, key?: Key): object =>
       methodsOf(definition, (method, args) => {
         const { target, partition, actor } = findDestination(this.host.map, this.addressOf(definition, key), method)
-        if (target.service.kind === 'stateless') throw new RipstopError('invalidArgument', `${definition.name} is stateless, so it cannot take durable messages`)
+        if (target.service.kind === 'stateless')
+          throw new RipstopError(
+            'invalidArgument',
+            `${definition.name} is stateless, so it cannot take durable messages`,
+          )
         const encoded = encodeForStorage(this.host, args, `${definition.name}.${method}: arguments`)
         const message = { actor, name: method, args: encoded, sender: this.invocation?.actor ?? '' }
         enlist((batch) => (this.bound ?? this.owner.primary)?.outbox.add(batch, partition, message), encoded.length)
@@ -171,7 +183,13 @@ export abstract class Scope implements PolicyScope, Parent {
   }
 
   private addressOf(definition: Callable, key: Key | undefined, partitionIndex?: number): Address {
-    return { app: this.host.app, kind: definition.kind === 'actor' ? 'actor' : 'service', target: definition.name, key, partitionIndex }
+    return {
+      app: this.host.app,
+      kind: definition.kind === 'actor' ? 'actor' : 'service',
+      target: definition.name,
+      key,
+      partitionIndex,
+    }
   }
 
   private async call(address: Address, method: string, list: unknown[]): Promise<unknown> {
@@ -179,7 +197,10 @@ export abstract class Scope implements PolicyScope, Parent {
     const args = encodeValue(list, 'arguments', settings.maxNesting + 1)
     checkSize(args, 'The list of arguments', settings, 'maxRequestBytes')
     if ((this.invocation?.chain?.depth ?? 0) >= MAX_CALL_DEPTH) {
-      throw new RipstopError('invalidOperation', `A chain of calls is over ${MAX_CALL_DEPTH} deep at ${address.target}.${method}`)
+      throw new RipstopError(
+        'invalidOperation',
+        `A chain of calls is over ${MAX_CALL_DEPTH} deep at ${address.target}.${method}`,
+      )
     }
     const gate = this.gate()
     if (gate) await gate
@@ -200,16 +221,27 @@ export abstract class Scope implements PolicyScope, Parent {
 
 export function checkDuration(durationMs: number, what: string): void {
   if (typeof durationMs === 'number' && durationMs >= 0 && durationMs <= Number.MAX_SAFE_INTEGER / 2) return
-  throw new RipstopError('invalidArgument', `${what} must be a finite number of milliseconds, 0 or more, not ${String(durationMs)}`)
+  throw new RipstopError(
+    'invalidArgument',
+    `${what} must be a finite number of milliseconds, 0 or more, not ${String(durationMs)}`,
+  )
 }
 
 /** Any name is a method but `then`, so that a proxy can be returned from an async function. The router checks the rest. */
 function methodsOf(definition: Callable, invoke: (method: string, args: unknown[]) => unknown): object {
   if (typeof (definition as Callable | undefined)?.name !== 'string' || typeof definition.kind !== 'string') {
-    throw new RipstopError('invalidArgument', 'A proxy needs the definition of an actor or a service as its first argument')
+    throw new RipstopError(
+      'invalidArgument',
+      'A proxy needs the definition of an actor or a service as its first argument',
+    )
   }
   return new Proxy(
     {},
-    { get: (_target, method) => (typeof method === 'string' && method !== 'then' && method !== 'toJSON' ? (...args: unknown[]) => invoke(method, args) : undefined) },
+    {
+      get: (_target, method) =>
+        typeof method === 'string' && method !== 'then' && method !== 'toJSON'
+          ? (...args: unknown[]) => invoke(method, args)
+          : undefined,
+    },
   )
 }

@@ -12,11 +12,17 @@ import { ServiceScope } from './service-scope.js'
 export type Handler = (ctx: unknown, ...args: unknown[]) => unknown
 
 /** Finds an invocation's method and arguments, or the reason why it cannot start. */
-export function prepareMethod(host: ReplicaHost, code: Code, { name, args }: Invocation): { method: Handler; args: unknown[] } | CallOutcome {
+export function prepareMethod(
+  host: ReplicaHost,
+  code: Code,
+  { name, args }: Invocation,
+): { method: Handler; args: unknown[] } | CallOutcome {
   const methods = code.definition.methods as Record<string, Handler>
   if (!Object.hasOwn(methods, name)) {
     const message = `Version ${code.appInfo.version} of ${host.service} has no method "${name}"`
-    return host.map.apps.get(host.app)?.upgrade ? refusal('unavailable', `${message}, and an upgrade is under way`, 1_000) : refusal('notFound', message)
+    return host.map.apps.get(host.app)?.upgrade
+      ? refusal('unavailable', `${message}, and an upgrade is under way`, 1_000)
+      : refusal('notFound', message)
   }
   try {
     return { method: methods[name] as Handler, args: decodeArguments(args) }
@@ -46,7 +52,12 @@ export class ServiceExecutor implements Executor {
     const prepared = prepareMethod(owner.host, code, invocation)
     if ('isOk' in prepared) return primary.conclude(invocation, prepared, undefined, NO_WRITES)
     const scope = new ServiceScope(owner, invocation.name, primary, invocation)
-    scope.replay = new Replay(primary, scope, invocation, invocation.mayHaveRun ? primary.receipts.stepsOf(invocation.id) : undefined)
+    scope.replay = new Replay(
+      primary,
+      scope,
+      invocation,
+      invocation.mayHaveRun ? primary.receipts.stepsOf(invocation.id) : undefined,
+    )
     const obstacle = scope.replay.obstacle()
     if (obstacle) return primary.conclude(invocation, obstacle, undefined, NO_WRITES)
     invocation.scope = scope

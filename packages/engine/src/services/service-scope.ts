@@ -65,7 +65,10 @@ export class ServiceScope extends Scope implements StateScope {
 
   adopt(transaction: Transaction, isExplicit: boolean): void {
     if (!transaction.primary && !this.host.isReadable()) {
-      throw new RipstopError('notReadable', 'This replica is still being filled. It can be read once it is primary or an active secondary')
+      throw new RipstopError(
+        'notReadable',
+        'This replica is still being filled. It can be read once it is primary or an active secondary',
+      )
     }
     if (!this.invocation || this.isEnded) return
     const adopted = (this.adopted ??= new Map())
@@ -90,8 +93,14 @@ export class ServiceScope extends Scope implements StateScope {
   async backOff(attempt: number, error: unknown, startedAt: number): Promise<boolean> {
     const { policies, random, clock } = this.host
     const retry = policies.retryOf('transact', this.owner.code.app.policies)
-    const delayMs = attempt < retry.maxAttempts && !this.cancellation ? backoffDelayMs(retry, attempt, random) : undefined
-    policies.recordAttempt('transact', { number: attempt, elapsedMs: clock.now() - startedAt, error: encodeError(error), retryInMs: delayMs })
+    const delayMs =
+      attempt < retry.maxAttempts && !this.cancellation ? backoffDelayMs(retry, attempt, random) : undefined
+    policies.recordAttempt('transact', {
+      number: attempt,
+      elapsedMs: clock.now() - startedAt,
+      error: encodeError(error),
+      retryInMs: delayMs,
+    })
     if (delayMs !== undefined) await sleep(clock, delayMs)
     return delayMs !== undefined
   }
@@ -109,7 +118,13 @@ export class ServiceScope extends Scope implements StateScope {
   end(): void {
     this.isEnded = true
     for (const [transaction, isExplicit] of this.adopted ?? []) {
-      if (isExplicit && transaction.isOpen) transaction.fail(new RipstopError('invalidOperation', `${this.origin} ended without committing this transaction, so it was aborted`))
+      if (isExplicit && transaction.isOpen)
+        transaction.fail(
+          new RipstopError(
+            'invalidOperation',
+            `${this.origin} ended without committing this transaction, so it was aborted`,
+          ),
+        )
     }
     this.adopted = undefined
   }

@@ -1,5 +1,15 @@
 import { isDeepStrictEqual } from 'node:util'
-import { decodeFrozen, decodeKey, decodeValue, encodeKey, encodeValue, formatKey, RipstopError, type Encoded, type Key } from '@ripstop/core'
+import {
+  decodeFrozen,
+  decodeKey,
+  decodeValue,
+  encodeKey,
+  encodeValue,
+  formatKey,
+  RipstopError,
+  type Encoded,
+  type Key,
+} from '@ripstop/core'
 import type { Dictionary, DictionaryChange, OperationOptions, Range, Transaction as Tx } from '@ripstop/sdk'
 import { intersect, prefixRange, scan, type KeyRange } from './rows.js'
 import { checkSize, encodeForStorage, type StateHost } from './state-host.js'
@@ -22,7 +32,13 @@ export function decodeStored(encoded: Encoded | undefined): unknown {
 }
 
 /** Reads the transaction's snapshot as it is when the loop starts, so the loop may write. */
-export async function* scanSnapshot(tx: Transaction, name: string, range: KeyRange, isReverse: boolean, limit: number): AsyncGenerator<[string, Encoded]> {
+export async function* scanSnapshot(
+  tx: Transaction,
+  name: string,
+  range: KeyRange,
+  isReverse: boolean,
+  limit: number,
+): AsyncGenerator<[string, Encoded]> {
   const rows = await tx.serially(async () => {
     await tx.readable()
     return tx.view(name).clone()
@@ -84,7 +100,13 @@ export class ReliableDictionary implements Dictionary<Key, unknown>, Collection 
     return decodeStored(after)
   }
 
-  async addOrUpdate(tx: Tx, key: Key, value: unknown, update: (key: Key, current: unknown) => unknown, options?: OperationOptions): Promise<unknown> {
+  async addOrUpdate(
+    tx: Tx,
+    key: Key,
+    value: unknown,
+    update: (key: Key, current: unknown) => unknown,
+    options?: OperationOptions,
+  ): Promise<unknown> {
     const initial = this.initialValue(key, value)
     const { after } = await this.changing(tx, key, options, (current) =>
       current === undefined ? initial() : this.encodeValue(update(key, decodeFrozen(current))),
@@ -111,14 +133,26 @@ export class ReliableDictionary implements Dictionary<Key, unknown>, Collection 
     return countSnapshot(Transaction.of(tx, this.source.host), this.name)
   }
 
-  async *entries(tx: Tx, { from, to, prefix, reverse = false, limit = Infinity }: Range<Key> = {}): AsyncGenerator<[Key, unknown]> {
+  async *entries(
+    tx: Tx,
+    { from, to, prefix, reverse = false, limit = Infinity }: Range<Key> = {},
+  ): AsyncGenerator<[Key, unknown]> {
     if (!(limit >= 0)) throw new RipstopError('invalidArgument', `limit must be 0 or more, not ${limit}`)
     if (prefix !== undefined && typeof prefix !== 'string' && !Array.isArray(prefix)) {
-      throw new RipstopError('invalidArgument', 'prefix is the start of a string key, or the first parts of a tuple key')
+      throw new RipstopError(
+        'invalidArgument',
+        'prefix is the start of a string key, or the first parts of a tuple key',
+      )
     }
     const bounds = { from: from === undefined ? from : encodeKey(from), to: to === undefined ? to : encodeKey(to) }
     const range = prefix === undefined ? bounds : intersect(bounds, prefixRange(encodeKey(prefix)))
-    for await (const [key, value] of scanSnapshot(Transaction.of(tx, this.source.host), this.name, range, reverse, limit)) {
+    for await (const [key, value] of scanSnapshot(
+      Transaction.of(tx, this.source.host),
+      this.name,
+      range,
+      reverse,
+      limit,
+    )) {
       yield [decodeKey(key), decodeFrozen(value)]
     }
   }
@@ -134,15 +168,23 @@ export class ReliableDictionary implements Dictionary<Key, unknown>, Collection 
         else if (change.collection !== this.name) continue
         else if (change.type === 'clear') listener({ type: 'clear' })
         else if (change.type === 'remove') listener({ type: 'remove', key: decodeKey(change.key) })
-        else if ('key' in change) listener({ type: change.type, key: decodeKey(change.key), value: decodeFrozen(change.value) })
+        else if ('key' in change)
+          listener({ type: change.type, key: decodeKey(change.key), value: decodeFrozen(change.value) })
       }
     })
   }
 
-  private reading<Result>(tx: Tx, key: Key, options: OperationOptions | undefined, use: (current: Encoded | undefined) => Result): Result | Promise<Result> {
+  private reading<Result>(
+    tx: Tx,
+    key: Key,
+    options: OperationOptions | undefined,
+    use: (current: Encoded | undefined) => Result,
+  ): Result | Promise<Result> {
     const transaction = Transaction.of(tx, this.source.host)
     const row = this.encodeKey(key)
-    return transaction.locked(this, row, options?.lock ?? 'shared', options, () => use(transaction.read(this.name, row)))
+    return transaction.locked(this, row, options?.lock ?? 'shared', options, () =>
+      use(transaction.read(this.name, row)),
+    )
   }
 
   private async changing(

@@ -59,7 +59,14 @@ export class LockTable {
   }
 
   /** For when `tryAcquire` has just failed. */
-  wait(locker: Locker, collection: string, key: string, mode: LockMode, timeoutMs: number, signal?: AbortSignal): Promise<void> {
+  wait(
+    locker: Locker,
+    collection: string,
+    key: string,
+    mode: LockMode,
+    timeoutMs: number,
+    signal?: AbortSignal,
+  ): Promise<void> {
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted()
       const lock = this.lockOf(collection, key)
@@ -112,7 +119,11 @@ export class LockTable {
     return [...this.requests].slice(0, limit).map((request) => {
       const { locker, lock, mode, since } = request
       const earlier = lock.queue?.[lock.queue.indexOf(request) - 1]
-      const blockers = blockersOf(request).map((holder) => ({ transaction: holder.id, mode: modeHeld(lock, holder), isQueued: false }))
+      const blockers = blockersOf(request).map((holder) => ({
+        transaction: holder.id,
+        mode: modeHeld(lock, holder),
+        isQueued: false,
+      }))
       if (earlier) blockers.push({ transaction: earlier.locker.id, mode: earlier.mode, isQueued: true })
       return { waiter: locker.id, collection: lock.collection, key: this.keyOf(lock), mode, since, blockers }
     })
@@ -122,7 +133,11 @@ export class LockTable {
     let locks = this.collections.get(collection)
     if (!locks) this.collections.set(collection, (locks = new Map()))
     let lock = locks.get(key)
-    if (!lock) locks.set(key, (lock = { collection, key, owner: undefined, isExclusive: false, sharers: undefined, queue: undefined }))
+    if (!lock)
+      locks.set(
+        key,
+        (lock = { collection, key, owner: undefined, isExclusive: false, sharers: undefined, queue: undefined }),
+      )
     return lock
   }
 
@@ -135,7 +150,7 @@ export class LockTable {
 
   private serveQueue(lock: Lock): void {
     const { queue } = lock
-    for (let at = 0; queue && at < queue.length; ) {
+    for (let at = 0; queue && at < queue.length;) {
       const request = queue[at] as LockRequest
       if (at > 0 && !request.isUpgrade) break
       if (isCompatible(lock, request.locker, request.mode)) {
@@ -151,7 +166,9 @@ export class LockTable {
   /** Only a new wait can close a cycle, so every cycle runs through `start`. */
   private breakCycles(start: Locker): void {
     for (let cycle = findCycle(start); cycle; cycle = findCycle(start)) {
-      const victim = cycle.reduce((youngest, request) => (request.locker.birth > youngest.locker.birth ? request : youngest))
+      const victim = cycle.reduce((youngest, request) =>
+        request.locker.birth > youngest.locker.birth ? request : youngest,
+      )
       const steps = cycle.map(({ locker, lock, mode }) => ({
         transaction: locker.id,
         origin: locker.origin,
@@ -223,7 +240,8 @@ function blockersOf(request: LockRequest): Locker[] {
   const { lock, locker, mode, isUpgrade } = request
   const blockers = lock.owner && lock.owner !== locker ? [lock.owner] : []
   if (!lock.sharers?.size) return blockers
-  const isBehindWriter = !isUpgrade && lock.queue?.find((other) => other === request || other.mode === 'exclusive') !== request
+  const isBehindWriter =
+    !isUpgrade && lock.queue?.find((other) => other === request || other.mode === 'exclusive') !== request
   if (mode !== 'exclusive' && !isBehindWriter) return blockers
   for (const sharer of lock.sharers) if (sharer !== locker && sharer !== lock.owner) blockers.push(sharer)
   return blockers

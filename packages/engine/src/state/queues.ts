@@ -63,7 +63,11 @@ export class ReliableQueue implements Queue<unknown>, Collection {
     for await (const [, value] of rows) yield decodeFrozen(value)
   }
 
-  private async head(tx: Transaction, cursor: Cursor, options: OperationOptions | undefined): Promise<[string, Encoded] | undefined> {
+  private async head(
+    tx: Transaction,
+    cursor: Cursor,
+    options: OperationOptions | undefined,
+  ): Promise<[string, Encoded] | undefined> {
     const next = (): [string, Encoded] | undefined => tx.committedRows(this.name).nextHigherPair(cursor.lastDequeued)
     await tx.lock(this, QUEUE_HEAD, 'update', options)
     // Having seen the end, it must keep others from adding to it.
@@ -105,7 +109,7 @@ export class ReliableConcurrentQueue implements ConcurrentQueue<unknown>, Collec
     const items = transaction.checkWritable().freeItemsOf(this.name)
     const deadline = clock.monotonic() + transaction.timeoutOf(options)
     return transaction.serially(async () => {
-      for (let isLastTry = false; ; ) {
+      for (let isLastTry = false; ;) {
         await transaction.lock(this, WHOLE_COLLECTION, 'shared', options)
         transaction.checkOpen()
         const item = items.take()
@@ -126,7 +130,12 @@ export class ReliableConcurrentQueue implements ConcurrentQueue<unknown>, Collec
   }
 
   /** False if the time ran out. */
-  private async waitForItem(tx: Transaction, items: FreeItems, timeoutMs: number, signal: AbortSignal | undefined): Promise<boolean> {
+  private async waitForItem(
+    tx: Transaction,
+    items: FreeItems,
+    timeoutMs: number,
+    signal: AbortSignal | undefined,
+  ): Promise<boolean> {
     let wake!: (isInTime: boolean) => void
     const woken = new Promise<boolean>((resolve) => (wake = resolve))
     const wakeInTime = (): void => wake(true)

@@ -1,4 +1,12 @@
-import { encodeValue, RipstopError, type Clock, type Encoded, type EventInput, type ServiceSample, type Settings } from '@ripstop/core'
+import {
+  encodeValue,
+  RipstopError,
+  type Clock,
+  type Encoded,
+  type EventInput,
+  type ServiceSample,
+  type Settings,
+} from '@ripstop/core'
 import type { Store } from './store.js'
 
 /** A node's right to answer from its primaries' memory. */
@@ -23,16 +31,25 @@ export interface StateHost {
   refusalOfGrowth(): RipstopError | undefined
 }
 
-export function checkSize(text: string, what: string, settings: Settings, limit: 'maxKeyBytes' | 'maxValueBytes' | 'maxRequestBytes'): void {
+export function checkSize(
+  text: string,
+  what: string,
+  settings: Settings,
+  limit: 'maxKeyBytes' | 'maxValueBytes' | 'maxRequestBytes',
+): void {
   // A character takes three bytes at most, so most text needs no counting.
   if (text.length * 3 <= settings[limit]) return
   const bytes = Buffer.byteLength(text)
-  if (bytes > settings[limit]) throw new RipstopError('tooLarge', `${what} is ${bytes} bytes, over ${limit} (${settings[limit]})`)
+  if (bytes > settings[limit])
+    throw new RipstopError('tooLarge', `${what} is ${bytes} bytes, over ${limit} (${settings[limit]})`)
 }
 
 export function checkTransactionSize(bytes: number, { maxTransactionBytes }: Settings): void {
   if (bytes <= maxTransactionBytes) return
-  throw new RipstopError('tooLarge', `These changes come to ${bytes} bytes, over maxTransactionBytes (${maxTransactionBytes})`)
+  throw new RipstopError(
+    'tooLarge',
+    `These changes come to ${bytes} bytes, over maxTransactionBytes (${maxTransactionBytes})`,
+  )
 }
 
 /** `what` names the value in errors and advice. */
@@ -42,7 +59,10 @@ export function encodeForStorage(host: StateHost, value: unknown, what: string):
   checkSize(encoded, what, settings, 'maxValueBytes')
   if (encoded.length > settings.largeValueBytes) {
     const advice = 'Every write copies a whole value to every replica, so split it over several keys'
-    host.advise('Large values', `${what} is ${encoded.length} bytes, over largeValueBytes (${settings.largeValueBytes}). ${advice}`)
+    host.advise(
+      'Large values',
+      `${what} is ${encoded.length} bytes, over largeValueBytes (${settings.largeValueBytes}). ${advice}`,
+    )
   }
   return encoded
 }

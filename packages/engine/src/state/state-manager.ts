@@ -1,5 +1,13 @@
 import { hasCode, RipstopError, type Key } from '@ripstop/core'
-import type { ConcurrentQueue, Dictionary, OperationOptions, Queue, StateChange, StateManager, Transaction as Tx } from '@ripstop/sdk'
+import type {
+  ConcurrentQueue,
+  Dictionary,
+  OperationOptions,
+  Queue,
+  StateChange,
+  StateManager,
+  Transaction as Tx,
+} from '@ripstop/sdk'
 import { ReliableDictionary, type CollectionSource } from './dictionary.js'
 import { ReliableConcurrentQueue, ReliableQueue } from './queues.js'
 import type { StateHost } from './state-host.js'
@@ -95,8 +103,12 @@ export class ScopedState implements StateManager, CollectionSource {
       } catch (error) {
         transaction.abort()
         if (hasCode(transaction.fault, 'lockTimeout')) lockTimeouts++
-        const isConflict = transaction.fault !== undefined && hasCode(error, 'deadlock', 'lockTimeout', 'transactionFaulted') && error.isTransient
-        if (isConflict && lockTimeouts < MAX_LOCK_TIMEOUTS && (await scope.backOff(attempt, error, first.startedAt))) continue
+        const isConflict =
+          transaction.fault !== undefined &&
+          hasCode(error, 'deadlock', 'lockTimeout', 'transactionFaulted') &&
+          error.isTransient
+        if (isConflict && lockTimeouts < MAX_LOCK_TIMEOUTS && (await scope.backOff(attempt, error, first.startedAt)))
+          continue
         if (isConflict) Object.assign(error, { retriesExhausted: true })
         step?.fail(error)
         throw error
@@ -115,7 +127,8 @@ export class ScopedState implements StateManager, CollectionSource {
     return this.watch((changes) => {
       for (const change of changes) {
         if (change.type === 'rebuild') return listener(change)
-        if (change.type === 'collectionAdded' || change.type === 'collectionRemoved') listener({ type: change.type, name: change.collection })
+        if (change.type === 'collectionAdded' || change.type === 'collectionRemoved')
+          listener({ type: change.type, name: change.collection })
       }
       listener({ type: 'committed' })
     })
@@ -139,13 +152,20 @@ export class ScopedState implements StateManager, CollectionSource {
     if (actual === kind) return collection
     if (actual) throw wrongKind(name, actual, kind)
     if (typeof name !== 'string' || name === '' || name.length > MAX_NAME_LENGTH || !name.isWellFormed()) {
-      throw new RipstopError('invalidArgument', `A collection's name is well-formed text of 1 to ${MAX_NAME_LENGTH} characters`)
+      throw new RipstopError(
+        'invalidArgument',
+        `A collection's name is well-formed text of 1 to ${MAX_NAME_LENGTH} characters`,
+      )
     }
     primary?.create(name, kind)
     return collection
   }
 
-  private async onWholeCollection(collection: Collection, options: OperationOptions | undefined, write: (batch: Batch, primary: Transactions) => void): Promise<void> {
+  private async onWholeCollection(
+    collection: Collection,
+    options: OperationOptions | undefined,
+    write: (batch: Batch, primary: Transactions) => void,
+  ): Promise<void> {
     const transaction = this.begin()
     try {
       await transaction.lock(collection, WHOLE_COLLECTION, 'exclusive', options)

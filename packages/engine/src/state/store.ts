@@ -88,7 +88,13 @@ export class Store implements StateMachine {
     const changes: StoreChange[] | undefined = this.listener && []
     for (let at = 0; at < ops.length; at += 4) {
       const id = ops[at + 1] as TableId
-      this.applyOp(ops[at] as number, id, ops[at + 2] as string, ops[at + 3] as string, typeof id === 'string' ? changes : undefined)
+      this.applyOp(
+        ops[at] as number,
+        id,
+        ops[at + 2] as string,
+        ops[at + 3] as string,
+        typeof id === 'string' ? changes : undefined,
+      )
     }
     if (changes?.length) this.listener?.(changes)
   }

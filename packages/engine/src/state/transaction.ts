@@ -69,7 +69,10 @@ export class Transaction implements ExplicitTransaction, Locker {
 
   static of(tx: unknown, host: StateHost): Transaction {
     if (!(tx instanceof Transaction)) {
-      throw new RipstopError('invalidArgument', 'The first argument must be a transaction, from ctx.state.transact or begin')
+      throw new RipstopError(
+        'invalidArgument',
+        'The first argument must be a transaction, from ctx.state.transact or begin',
+      )
     }
     if (tx.owner.host !== host) throw new RipstopError('invalidOperation', 'A transaction cannot span partitions')
     return tx
@@ -105,7 +108,13 @@ export class Transaction implements ExplicitTransaction, Locker {
   }
 
   /** Runs `action` once the key is locked. */
-  locked<Result>(collection: Collection, key: string, mode: LockMode, options: OperationOptions | undefined, action: () => Result): Result | Promise<Result> {
+  locked<Result>(
+    collection: Collection,
+    key: string,
+    mode: LockMode,
+    options: OperationOptions | undefined,
+    action: () => Result,
+  ): Result | Promise<Result> {
     return this.serially(() => {
       const wait = this.lock(collection, key, mode, options)
       return wait ? wait.then(action) : action()
@@ -119,7 +128,13 @@ export class Transaction implements ExplicitTransaction, Locker {
     const locks = this.primary?.locks
     if (!locks) return this.readable()
     const wanted = mode === 'shared' && this.isCautious && key !== WHOLE_COLLECTION ? 'update' : mode
-    const steps: [string, LockMode][] = key === WHOLE_COLLECTION ? [[key, wanted]] : [[WHOLE_COLLECTION, 'shared'], [key, wanted]]
+    const steps: [string, LockMode][] =
+      key === WHOLE_COLLECTION
+        ? [[key, wanted]]
+        : [
+            [WHOLE_COLLECTION, 'shared'],
+            [key, wanted],
+          ]
     if (steps.every(([step, stepMode]) => locks.tryAcquire(this, name, step, stepMode))) return this.readable()
     return (async () => {
       for (const [step, stepMode] of steps) {
@@ -157,7 +172,8 @@ export class Transaction implements ExplicitTransaction, Locker {
     if (options === undefined) return settings.lockTimeoutMs
     const { timeoutMs = settings.lockTimeoutMs, lock = 'shared', signal } = options
     signal?.throwIfAborted()
-    if (lock !== 'shared' && lock !== 'update') throw new RipstopError('invalidArgument', `lock is 'shared' or 'update', not ${String(lock)}`)
+    if (lock !== 'shared' && lock !== 'update')
+      throw new RipstopError('invalidArgument', `lock is 'shared' or 'update', not ${String(lock)}`)
     if (Number.isFinite(timeoutMs) && timeoutMs >= 0) return timeoutMs
     throw new RipstopError('invalidArgument', `timeoutMs must be a finite number of milliseconds, not ${timeoutMs}`)
   }
@@ -232,7 +248,13 @@ export class Transaction implements ExplicitTransaction, Locker {
     await new Promise<void>((resolve, reject) => {
       batch.after((isCommitted) => {
         this.end(isCommitted ? 'committed' : 'aborted')
-        if (!isCommitted) return reject(new RipstopError('outcomeUnknown', 'The primary changed during the commit, which may or may not have taken effect'))
+        if (!isCommitted)
+          return reject(
+            new RipstopError(
+              'outcomeUnknown',
+              'The primary changed during the commit, which may or may not have taken effect',
+            ),
+          )
         this.owner.host.counters.commits++
         resolve()
       })
@@ -261,15 +283,20 @@ export class Transaction implements ExplicitTransaction, Locker {
 
   checkWritable(): Transactions {
     this.checkOpen()
-    if (!this.primary) throw new RipstopError('notPrimary', 'Only a primary can write, and this transaction did not begin on one')
+    if (!this.primary)
+      throw new RipstopError('notPrimary', 'Only a primary can write, and this transaction did not begin on one')
     return this.primary
   }
 
   private closedError(): unknown {
     const { fault, state } = this
-    if (fault === undefined) return new RipstopError('invalidOperation', `This transaction is ${state}, and cannot be used any more`)
+    if (fault === undefined)
+      return new RipstopError('invalidOperation', `This transaction is ${state}, and cannot be used any more`)
     if (!(fault instanceof RipstopError) || (fault.code !== 'deadlock' && fault.code !== 'lockTimeout')) return fault
-    return new RipstopError('transactionFaulted', `This transaction was aborted. ${fault.message}`, { cause: fault, isTransient: fault.isTransient })
+    return new RipstopError('transactionFaulted', `This transaction was aborted. ${fault.message}`, {
+      cause: fault,
+      isTransient: fault.isTransient,
+    })
   }
 
   private charge(bytes: number): void {
@@ -284,7 +311,8 @@ export class Transaction implements ExplicitTransaction, Locker {
     for (const [name, { kind, rows }] of this.changes ?? []) {
       const actual = primary.kindOf(name) ?? kind
       if (actual !== kind) return wrongKind(name, actual, kind)
-      if (noRoom) for (const [key, value] of rows) growth += (value?.length ?? 0) - (host.store.rows(name).get(key)?.length ?? 0)
+      if (noRoom)
+        for (const [key, value] of rows) growth += (value?.length ?? 0) - (host.store.rows(name).get(key)?.length ?? 0)
     }
     return growth > 0 ? noRoom : undefined
   }

@@ -59,7 +59,10 @@ export class Transactions {
     this.kinds.set(name, kind)
     this.writer.begin().add(Op.create, name, kind)
     if (this.host.store.tables.size <= ADVISED_COLLECTIONS) return
-    this.host.advise('Many collections', `This partition has over ${ADVISED_COLLECTIONS} collections. Use a few large ones, with tuple keys`)
+    this.host.advise(
+      'Many collections',
+      `This partition has over ${ADVISED_COLLECTIONS} collections. Use a few large ones, with tuple keys`,
+    )
   }
 
   forget(name: string): void {
@@ -82,7 +85,9 @@ export class Transactions {
   abort(id: number): void {
     const transaction = [...this.open].find((candidate) => candidate.id === id)
     if (!transaction?.isOpen) throw new RipstopError('notFound', `Transaction ${id} has ended, or is committing`)
-    transaction.fail(new RipstopError('transactionFaulted', 'An operator aborted this transaction', { isTransient: false }))
+    transaction.fail(
+      new RipstopError('transactionFaulted', 'An operator aborted this transaction', { isTransient: false }),
+    )
   }
 
   tick(now: number): void {
@@ -96,13 +101,18 @@ export class Transactions {
         const message = `${name} was aborted: it stayed open for longer than maxTransactionAgeMs (${maxTransactionAgeMs})`
         transaction.fail(new RipstopError('transactionFaulted', message, { isTransient: false }))
       }
-      this.host.advise('Long transactions', `${name} has been open for over ${LONG_TRANSACTION_MS / 1_000} s. Do slow work outside transactions`)
+      this.host.advise(
+        'Long transactions',
+        `${name} has been open for over ${LONG_TRANSACTION_MS / 1_000} s. Do slow work outside transactions`,
+      )
     }
   }
 
   view(): Omit<PartitionLocks, 'partition'> {
     const waits = this.locks.waits(SHOWN)
-    const involved = new Set(waits.flatMap((wait) => [wait.waiter, ...wait.blockers.map((blocker) => blocker.transaction)]))
+    const involved = new Set(
+      waits.flatMap((wait) => [wait.waiter, ...wait.blockers.map((blocker) => blocker.transaction)]),
+    )
     const recent = this.host.clock.now() - RECENT_MS
     return {
       transactions: [...this.open]
@@ -143,7 +153,10 @@ export class Transactions {
     if (deadlocks.push(deadlock) > KEPT_DEADLOCKS) deadlocks.shift()
     if ((deadlocks.at(-FREQUENT_DEADLOCKS)?.at ?? 0) < deadlock.at - RECENT_MS) return
     const origins = [...new Set(deadlock.cycle.map(({ origin }) => origin))].sort().join(' and ')
-    host.advise('Frequent deadlocks', `Transactions of ${origins} keep deadlocking. Take keys in one order everywhere, and read with { lock: 'update' } what you will write`)
+    host.advise(
+      'Frequent deadlocks',
+      `Transactions of ${origins} keep deadlocking. Take keys in one order everywhere, and read with { lock: 'update' } what you will write`,
+    )
   }
 }
 

@@ -1,5 +1,15 @@
 import type { Disk, DiskFile } from '../environment.js'
-import { asBuffer, FILE_HEADER_BYTES, FRAME_HEADER_BYTES, FRAME_MARKER, fileHeader, frameLength, framePayload, hasSoundHeader, type FileKind } from './file-format.js'
+import {
+  asBuffer,
+  FILE_HEADER_BYTES,
+  FRAME_HEADER_BYTES,
+  FRAME_MARKER,
+  fileHeader,
+  frameLength,
+  framePayload,
+  hasSoundHeader,
+  type FileKind,
+} from './file-format.js'
 import { decodeRecords, encodeFrame, RecordType, SEAL, type JournalRecord } from './records.js'
 
 // `log/N.checkpoint` holds every replica as it was when segment `log/N.log` began. Segment 1 needs none.
@@ -24,7 +34,10 @@ export function logFilePath(kind: LogFileKind, number: number): string {
 
 export async function listLogFiles(disk: Disk, kind: LogFileKind): Promise<number[]> {
   const names = await disk.list(LOG_FOLDER)
-  return names.filter((name) => name.endsWith(`.${kind}`)).map((name) => parseInt(name, 10)).sort((a, b) => a - b)
+  return names
+    .filter((name) => name.endsWith(`.${kind}`))
+    .map((name) => parseInt(name, 10))
+    .sort((a, b) => a - b)
 }
 
 /** Removes drafts, and the files numbered outside `first..last`. */
@@ -46,7 +59,12 @@ export interface FileScan {
   ending: 'sealed' | 'clean' | 'torn' | 'damaged'
 }
 
-export async function scanLogFile(disk: Disk, kind: LogFileKind, number: number, visit: (record: JournalRecord) => void): Promise<FileScan> {
+export async function scanLogFile(
+  disk: Disk,
+  kind: LogFileKind,
+  number: number,
+  visit: (record: JournalRecord) => void,
+): Promise<FileScan> {
   const path = logFilePath(kind, number)
   const file = await disk.open(path)
   try {
@@ -73,12 +91,17 @@ class Reader {
   private window: Buffer = Buffer.alloc(0)
   private windowStart = 0
 
-  constructor(private readonly file: DiskFile, readonly size: number) {}
+  constructor(
+    private readonly file: DiskFile,
+    readonly size: number,
+  ) {}
 
   async read(position: number, length: number): Promise<Buffer> {
     const end = Math.min(position + length, this.size)
     if (position < this.windowStart || end > this.windowStart + this.window.length) {
-      this.window = asBuffer(await this.file.read(position, Math.min(Math.max(length, READ_BYTES), this.size - position)))
+      this.window = asBuffer(
+        await this.file.read(position, Math.min(Math.max(length, READ_BYTES), this.size - position)),
+      )
       this.windowStart = position
     }
     return this.window.subarray(position - this.windowStart, end - this.windowStart)

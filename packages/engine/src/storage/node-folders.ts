@@ -80,7 +80,9 @@ export class NodeFolders implements MetadataStore, BlobStore {
     for (const [index, node] of this.nodes.entries()) {
       if (copies[index]) continue
       // A failed repair is tried again at the next read.
-      this.inLane(node, BLOB_FOLDER, (disk) => replaceFile(disk, BLOB_FOLDER, name, packFile('blob', bytes))).catch(() => undefined)
+      this.inLane(node, BLOB_FOLDER, (disk) => replaceFile(disk, BLOB_FOLDER, name, packFile('blob', bytes))).catch(
+        () => undefined,
+      )
     }
     return bytes
   }
@@ -128,7 +130,8 @@ export class NodeFolders implements MetadataStore, BlobStore {
           () => --missing === 0 && resolve(),
           (error: unknown) => {
             const code = isDiskFull(error) ? 'storageFull' : 'unavailable'
-            if (--spare < 0) reject(new RipstopError(code, `A majority of node folders cannot be written: ${messageOf(error)}`))
+            if (--spare < 0)
+              reject(new RipstopError(code, `A majority of node folders cannot be written: ${messageOf(error)}`))
           },
         )
       }
@@ -138,7 +141,10 @@ export class NodeFolders implements MetadataStore, BlobStore {
   private inLane(node: string, lane: string, job: (disk: Disk) => Promise<void>): Promise<void> {
     const key = `${node}/${lane}`
     const result = (this.lanes.get(key) ?? Promise.resolve()).then(() => job(this.options.diskOf(node)))
-    this.lanes.set(key, result.catch(() => undefined))
+    this.lanes.set(
+      key,
+      result.catch(() => undefined),
+    )
     return result
   }
 }

@@ -30,7 +30,14 @@ export interface JournalRecord {
 export const RECORD_HEADER_BYTES = 25
 export const NO_BYTES = new Uint8Array(0)
 
-export function journalRecord(type: RecordType, replica: number, payload: Uint8Array = NO_BYTES, epoch = 0, sequence = 0, committed = 0): JournalRecord {
+export function journalRecord(
+  type: RecordType,
+  replica: number,
+  payload: Uint8Array = NO_BYTES,
+  epoch = 0,
+  sequence = 0,
+  committed = 0,
+): JournalRecord {
   return { type, replica, epoch, sequence, committed, payload }
 }
 
@@ -55,7 +62,7 @@ export function encodeFrame(records: readonly JournalRecord[], position: number)
 }
 
 export function* decodeRecords(payload: Buffer): Generator<JournalRecord> {
-  for (let at = 0; at < payload.length; ) {
+  for (let at = 0; at < payload.length;) {
     const end = at + RECORD_HEADER_BYTES + payload.readUInt32LE(at + 21)
     yield {
       type: payload[at] as RecordType,

@@ -36,7 +36,11 @@ export async function syncFolders(folder: string, top: string): Promise<void> {
   await Promise.all(
     chain.map(async (path) => {
       const handle = await unlessMissing(open(path, 'r'))
-      try { await handle?.sync() } finally { await handle?.close() }
+      try {
+        await handle?.sync()
+      } finally {
+        await handle?.close()
+      }
     }),
   )
 }

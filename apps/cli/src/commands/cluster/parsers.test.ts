@@ -19,6 +19,7 @@ test('a value keeps its equals signs, and is typed only if that loses nothing', 
 })
 
 test('a secret given in place of its name is not repeated', () => {
-  for (const given of ['KEY=hunter2', 'hunter2']) expect(() => readSecrets([given])).toThrow(/^--secret number 1 names no/)
+  for (const given of ['KEY=hunter2', 'hunter2'])
+    expect(() => readSecrets([given])).toThrow(/^--secret number 1 names no/)
   expect(() => readSecrets(['NOT_SET_ANYWHERE'])).toThrow(/NOT_SET_ANYWHERE/)
 })
