@@ -1,6 +1,7 @@
 export { RipstopError } from '@ripstop/core'
 export type { ActorId, ErrorCode, HealthState, Key, Placement, ReadonlyDeep, Role } from '@ripstop/core'
-export type { PolicyHandle, PolicyOptions } from '@ripstop/resilience'
+export { HttpError } from '@ripstop/resilience'
+export type { Attempt, Classification, PolicyHandle, PolicyOptions } from '@ripstop/resilience'
 export type * from './collections.js'
 export type * from './context.js'
 export * from './definitions.js'

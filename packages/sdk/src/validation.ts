@@ -1,5 +1,6 @@
 import { encodeValue, messageOf, RipstopError, suggestName } from '@ripstop/core'
 import { checkPolicy } from '@ripstop/resilience'
+import type { ActorOptions } from './definitions.js'
 
 /** Gives what was expected, if the value is not that. `at` names the value, for checks that look inside it. */
 type Check = (value: unknown, at: string) => string | undefined
@@ -70,14 +71,17 @@ function shape(fields: Shape, ...required: string[]): Check {
 function recordOf(check: Check): Check {
   return (value, at) => {
     if (!isObject(value)) return 'an object'
+    // The members of a class or a Map are not its own keys, and would go missing.
+    if (Object.getPrototypeOf(Object.getPrototypeOf(value) ?? Object.prototype)) return 'a plain object'
     for (const [key, item] of Object.entries(value)) apply(check, item, `${at}.${key}`)
     return undefined
   }
 }
 
 const methods: Check = (value, at) => {
-  // A proxy with a `then` would pass for a promise.
-  if (isObject(value) && Object.hasOwn(value, 'then')) refuse(`${at} cannot have a method called "then"`)
+  // A proxy with one of these would make a call whenever it is awaited or logged.
+  for (const reserved of ['then', 'toJSON'])
+    if (isObject(value) && Object.hasOwn(value, reserved)) refuse(`${at} cannot have a method called "${reserved}"`)
   return recordOf(callback)(value, at)
 }
 
@@ -169,7 +173,7 @@ export const checkStatefulService = definition('defineStatefulService', {
   onDataLoss: callback,
 })
 
-export const checkActor = definition('defineActor', {
+const checkActorShape = definition('defineActor', {
   ...COMMON,
   state: recordOf(storable),
   partitions: count,
@@ -182,6 +186,15 @@ export const checkActor = definition('defineActor', {
   onDeactivate: callback,
   onReminder: callback,
 })
+
+export function checkActor(options: unknown): void {
+  checkActorShape(options)
+  const { name, persistence, replicas, idleTimeoutMs = Infinity, scanIntervalMs = 0 } = options as ActorOptions
+  if (scanIntervalMs > idleTimeoutMs)
+    refuse(`defineActor(${name}).scanIntervalMs (${scanIntervalMs}) is above its idleTimeoutMs (${idleTimeoutMs})`)
+  if (persistence === 'none' && (replicas?.target ?? replicas?.min ?? 1) > 1)
+    refuse(`defineActor(${name}) asks for replicas, but persistence 'none' keeps one copy. Use 'volatile'`)
+}
 
 const listOf =
   (kinds: string[], maker: string): Check =>
