@@ -1,8 +1,7 @@
-import { LATENCY_BOUNDS_MS } from '@ripstop/core'
+import { LATENCY_BOUNDS_MS, BREAKER_OPENNESS, mergeFrames } from '@ripstop/core'
 import type { ClusterQueries, ClusterStatus, MetricsFrame } from '@ripstop/core'
 import { within } from '../deadline.js'
-import { BREAKER_OPENNESS, mergeFrames } from '../history/merge-frames.js'
-import type { POLICY_COUNTS, SERVICE_COUNTS } from '../history/merge-frames.js'
+import type { POLICY_COUNTS, SERVICE_COUNTS } from '@ripstop/core'
 
 const STATUS_PATIENCE_MS = 2_000
 const HEALTH_LEVELS = { ok: 0, warning: 1, error: 2 }

@@ -1,9 +1,9 @@
 import { setImmediate } from 'node:timers/promises'
+import { mergeFrames } from '@ripstop/core'
 import type { ChaosRun, MetricsFrame } from '@ripstop/core'
 import type { MetricsQuery } from '../api/inputs.js'
 import type { Prisma } from '../generated/client.js'
 import type { Database } from './database.js'
-import { mergeFrames } from './merge-frames.js'
 import { deleteInSteps, serially, STEP_ROWS } from './rows.js'
 
 const MINUTE_MS = 60_000

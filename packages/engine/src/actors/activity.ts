@@ -76,14 +76,12 @@ export class Activity {
         turns,
         queued: queue?.size ?? 0,
       })),
-      feed: this.feed
-        .slice(-FEED_LENGTH)
-        .map(({ key, at, change }) => ({
-          ...listingOf(key, change === 'activated'),
-          at,
-          change,
-          node: this.host.node,
-        })),
+      feed: this.feed.slice(-FEED_LENGTH).map(({ key, at, change }) => ({
+        ...listingOf(key, change === 'activated'),
+        at,
+        change,
+        node: this.host.node,
+      })),
     }
   }
 

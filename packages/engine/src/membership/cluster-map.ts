@@ -1,4 +1,5 @@
 import { RipstopError, suggestName } from '@ripstop/core'
+import { ALL_DOMAINS } from './records.js'
 import type {
   AppRecord,
   Change,
@@ -58,7 +59,7 @@ export class ClusterMap implements Maps {
     const record = this.apps.get(app)
     if (!record) return undefined
     const { upgrade } = record
-    const isUpgraded = upgrade?.upgraded.includes(this.nodes.get(node)?.upgradeDomain ?? '')
+    const isUpgraded = upgrade?.upgraded.some((domain) => this.isInDomain(node, domain))
     const candidates = upgrade
       ? isUpgraded
         ? [upgrade.to, upgrade.from]
@@ -68,6 +69,10 @@ export class ClusterMap implements Maps {
       .map((id) => this.release(id))
       .find((candidate) => candidate?.manifest.services.some(({ name }) => name === service))
     return release?.quarantine === undefined ? release : undefined
+  }
+
+  isInDomain(node: string, domain: string): boolean {
+    return domain === ALL_DOMAINS || this.nodes.get(node)?.upgradeDomain === domain
   }
 
   requireApp(name: string): AppRecord {

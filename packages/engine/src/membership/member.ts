@@ -20,12 +20,13 @@ export class Member implements Lease {
   readonly health: HealthBoard
   /** Heartbeats since the lease was last renewed. Unlike time, a stall of the whole thread does not add to it. */
   unansweredTicks = 0
+  /** Of the manager that it follows. */
+  term = 0
   /** Gives a node's share of each second's samples. */
   sample?: () => Omit<Samples, 'at' | 'services' | 'outcomes'>
 
   private readonly clock: Clock
   private readonly watchers: ((changes: Change[]) => void)[] = []
-  private term = 0
   private revision = 0
   private leaseEnd = -Infinity
   private renewalWaiters: (() => void)[] = []
@@ -93,6 +94,7 @@ export class Member implements Lease {
       incarnation,
       number: ++this.number,
       sentAt: this.clock.monotonic(),
+      unanswered: this.unansweredTicks,
       term,
       revision,
       replicas: [...this.unacknowledged.values()].map(({ report }) => report()),
@@ -148,6 +150,8 @@ export class Member implements Lease {
     for (const [replica, { from }] of this.unacknowledged) if (from <= number) this.unacknowledged.delete(replica)
     if (this.telemetry.events.length > 0)
       this.telemetry.events = this.telemetry.events.filter(({ sequence }) => sequence > lastEvent)
+    // The manager counts the node as deaf until a heartbeat says otherwise.
+    if (this.unansweredTicks > 1) this.beatSoon()
     this.unansweredTicks = 0
     this.leaseEnd = Math.max(this.leaseEnd, sentAt + this.settings.leaseMs)
     const waiters = this.renewalWaiters

@@ -68,6 +68,8 @@ export interface Heartbeat {
   number: number
   /** On the sender's monotonic clock; a lease is timed from here. */
   sentAt: number
+  /** Its heartbeats since the last answer. A node that cannot hear is of no more use than a silent one. */
+  unanswered: number
   /** The sender's map. */
   term: number
   revision: number

@@ -52,14 +52,15 @@ export interface UpgradeRecord extends Omit<Upgrade, 'waiting'> {
   knownProblems: string[]
   /** The primaries that left the current domain, and the nodes that they return to. */
   displaced: Record<string, string>
-  /** When the current domain began its current step. */
-  stepStartedAt: number
-  /** An operator let it go on without its health checks passing, or to the next domain of a manual upgrade. */
-  resumedAt?: number
 }
+
+/** In place of a domain's name, for an upgrade of every node at once. */
+export const ALL_DOMAINS = 'all at once'
 
 export interface AppRecord {
   name: string
+  /** Random, and new with each creation or restore. It tells this app's state from that of any other cluster. */
+  lineage: string
   release: number
   previousRelease?: number
   deployedAt: number
@@ -89,8 +90,8 @@ export interface PartitionRecord extends Membership {
   eviction?: { replica: number; to?: string }
   /** Balancing leaves the partition alone until then. */
   pinnedUntil?: number
-  /** Acknowledged writes may be gone. It serves again once it has this many members and `onDataLoss` has run. */
-  dataLoss?: { members: number }
+  /** It restarted from one copy or none. It serves once it has enough again and, if data is lost, `onDataLoss` has run. */
+  recovery?: { isDataLost: boolean; isRebuilt: boolean }
   /** Blobs of a backup, which the first primary loads. */
   seed?: string[]
   /** Injected faults, by replica id. */
@@ -125,13 +126,14 @@ export function partitionId(app: string, service: string, index: number): string
 
 /** Every replica that a record names, once each. */
 export function replicasOf({ members, previousMembers = [], learners }: Membership): ReplicaRef[] {
-  return [...members, ...previousMembers.filter((old) => !includes(members, old.id)), ...learners]
+  const leaving = previousMembers.filter(({ id }) => !includes(members, id) && !includes(learners, id))
+  return [...members, ...leaving, ...learners]
 }
 
 export function includes(replicas: readonly ReplicaRef[] | undefined, id: number | undefined): boolean {
   return replicas?.some((replica) => replica.id === id) ?? false
 }
 
-export function parametersOf(release: ReleaseRecord): Record<string, ParameterValue> {
+export function parametersOf(release: Pick<ReleaseRecord, 'manifest' | 'parameters'>): Record<string, ParameterValue> {
   return { ...release.manifest.parameters, ...release.parameters }
 }

@@ -24,6 +24,7 @@ export interface CopyRequests {
   entries(input: EntriesInput): Page<EntryView>
   entry(input: { collection: string; id: string }): EntryView | null
   exportEntries(input: EntriesInput): Page<string>
+  position(input: object): { sequence: number }
   digest(input: object): { sequence: number; rows: number; digest: string }
 }
 
@@ -42,7 +43,7 @@ export interface PrimaryRequests {
   deadLetters(input: PageInput): Page<DeadLetter>
   resolveDeadLetter(input: { id: string; action: 'retry' | 'drop' }): void
   /** Stops writes, and takes a snapshot once those under way have committed. */
-  holdForBackup(input: { backup: string }): { epoch: number; sequence: number; rows: number }
+  holdForBackup(input: { backup: string }): { node: string; epoch: number; sequence: number; rows: number }
   /** Lets writes go on. Fails if the hold had lapsed. */
   releaseBackup(input: { backup: string }): void
 }

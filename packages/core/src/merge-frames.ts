@@ -1,4 +1,6 @@
-import type { BreakerState, FailureCause, MetricsFrame, PolicySample, ServiceSample } from '@ripstop/core'
+import type { FailureCause } from './api/faults.js'
+import type { BreakerState } from './api/policies.js'
+import type { MetricsFrame, PolicySample, ServiceSample } from './api/telemetry.js'
 
 export const SERVICE_COUNTS = [
   'calls',
@@ -31,6 +33,29 @@ export function mergeFrames(earlier: MetricsFrame | undefined, later: MetricsFra
     durationMs: earlier.durationMs + later.durationMs,
     services: mergeByName([...earlier.services, ...later.services], (s) => `${s.app}/${s.service}`, mergeServices),
     policies: mergeByName([...earlier.policies, ...later.policies], (s) => `${s.app}/${s.policy}`, mergePolicies),
+  }
+}
+
+/** The shares that several nodes have of one frame. Their gauges add up too. */
+export function sumShares(
+  shares: Pick<MetricsFrame, 'services' | 'policies'>[],
+): Pick<MetricsFrame, 'services' | 'policies'> {
+  const sumServices = (a: ServiceSample, b: ServiceSample): ServiceSample => ({
+    ...mergeServices(a, b),
+    activeActors: a.activeActors + b.activeActors,
+    queuedCalls: a.queuedCalls + b.queuedCalls,
+  })
+  return {
+    services: mergeByName(
+      shares.flatMap(({ services }) => services),
+      (s) => `${s.app}/${s.service}`,
+      sumServices,
+    ),
+    policies: mergeByName(
+      shares.flatMap(({ policies }) => policies),
+      (s) => `${s.app}/${s.policy}`,
+      mergePolicies,
+    ),
   }
 }
 

@@ -1,0 +1,93 @@
+import { RipstopError, type ClusterApi, type ClusterStatus } from '@ripstop/core'
+import { Chaos } from '../faults/chaos.js'
+import { Injector } from '../faults/injector.js'
+import type { Front } from '../routing/front.js'
+import { Backups } from './apps/backups.js'
+import { Deployments } from './apps/deployments.js'
+import { restore, stageChunk } from './apps/restore.js'
+import type { Upgrades } from './apps/upgrades.js'
+import { inspectionCommands } from './commands/inspection.js'
+import { movePrimary, moveSecondary, recoverPartition, updateService } from './commands/moves.js'
+import { activateNode, addNode, drainNode, removeNode } from './commands/nodes.js'
+import { policyCommands } from './commands/policies.js'
+import { tokenCommands } from './commands/tokens.js'
+import type { ManagerContext } from './context.js'
+import { withoutHealthy, type Health } from './health.js'
+import type { Elections } from './partitions/elections.js'
+import { StatusReader } from './status.js'
+
+interface Parts {
+  front: Front
+  health: Health
+  upgrades: Upgrades
+  elections: Elections
+}
+
+export function createApi(context: ManagerContext, { front, health, upgrades, elections }: Parts): ClusterApi {
+  const { map, operations, clock, mode } = context
+  const deployments = new Deployments(context, upgrades)
+  const backups = new Backups(context)
+  const injector = new Injector(context, elections)
+  const chaos = new Chaos(context, injector, health)
+  const byName = (a: { name: string }, b: { name: string }): number =>
+    a.name.localeCompare(b.name, 'en', { numeric: true })
+  return {
+    ...inspectionCommands(context, front),
+    ...policyCommands(context),
+    ...tokenCommands(context),
+    authenticate: async ({ token }) => front.authenticate(token) ?? null,
+
+    async status(): Promise<ClusterStatus> {
+      const reader = new StatusReader(context, health)
+      return {
+        mode,
+        at: clock.now(),
+        health: reader.clusterHealth,
+        nodes: [...map.nodes.values()].map((node) => reader.node(node)).sort(byName),
+        apps: [...map.apps.values()].map((app) => reader.app(app, upgrades.list(app.name)[0])).sort(byName),
+        faults: injector.list(),
+        chaos: chaos.current,
+      }
+    },
+    health: async ({ includeHealthy }) => (includeHealthy ? health.evaluate() : withoutHealthy(health.evaluate())),
+    async operation({ id }) {
+      const operation = operations.find(id) ?? upgrades.operation(id) ?? (await deployments.resume(id))
+      if (operation) return operation
+      throw new RipstopError(
+        'notFound',
+        'There is no such operation. The manager forgets most of them when it restarts',
+      )
+    },
+
+    planDeploy: (input) => deployments.plan(input),
+    deploy: (input) => deployments.deploy(input),
+    removeApp: ({ app }) => deployments.remove(app),
+    upgrades: async ({ app }) => upgrades.list(map.requireApp(app).name),
+    controlUpgrade: ({ app, action }) => upgrades.control(app, action),
+    updateService: (input) => updateService(context, input),
+
+    movePrimary: ({ partition, to }) => movePrimary(context, partition, to),
+    moveSecondary: ({ partition, from, to }) => moveSecondary(context, partition, from, to),
+    recoverPartition: ({ partition }) => recoverPartition(context, elections, partition),
+    addNode: (input) => addNode(context, input),
+    drainNode: ({ node }) => drainNode(context, node),
+    activateNode: ({ node }) => activateNode(context, node),
+    removeNode: ({ node }) => removeNode(context, node),
+
+    faultKinds: async () => injector.kinds,
+    injectFault: ({ fault, durationMs, isConfirmed }) => injector.inject(fault, durationMs, isConfirmed),
+    async healFaults({ id }) {
+      if (id === undefined) await chaos.stop()
+      return injector.heal(id)
+    },
+    chaosRuns: async () => chaos.runs(),
+    startChaos: (options) => chaos.start(options),
+    stopChaos: () => chaos.stop(),
+
+    beginBackup: ({ app }) => backups.begin(app),
+    readBackup: (input) => backups.read(input),
+    endBackup: async ({ id }) => backups.end(id),
+    stageChunk: ({ bytes }) => stageChunk(context, bytes),
+    restore: (input) => restore(context, deployments, input),
+  }
+}

@@ -1,0 +1,188 @@
+import type { HealthEntity, HealthPolicy, HealthReport, HealthState } from '@ripstop/core'
+import type { ReplicaRef } from '../backend.js'
+import type { StoredHealthReport } from '../membership/protocol.js'
+import { replicasOf, type AppRecord, type NodeRecord, type PartitionRecord } from '../membership/records.js'
+import type { ManagerContext } from './context.js'
+import { quorumShortfall } from './partitions/quorum.js'
+import { whyNotServing } from './partitions/waits.js'
+
+const RANK: Record<HealthState, number> = { ok: 0, warning: 1, error: 2 }
+
+/** Where the reports of an app's entities come from. An upgrade's gate sees fewer of them than an operator does. */
+export interface ReportSource {
+  ofApp(app: AppRecord): HealthReport[]
+  ofPartition(record: PartitionRecord): HealthReport[]
+  ofReplica(record: PartitionRecord, replica: ReplicaRef): HealthReport[]
+}
+
+/** A report that was not renewed in time goes, or else counts as an error. */
+export function currentReports(reports: StoredHealthReport[], now: number): HealthReport[] {
+  return reports.flatMap(({ removeWhenExpired, app: _app, ...report }): HealthReport[] => {
+    if (report.expiresAt === undefined || report.expiresAt > now) return [report]
+    const description = `This report was not renewed in time. It said: ${report.description || report.state}`
+    return removeWhenExpired ? [] : [{ ...report, state: 'error', description, since: report.expiresAt }]
+  })
+}
+
+/** An entity is as bad as its worst report, or as its children: in error if too many are, else in warning. */
+function judge(
+  kind: HealthEntity['kind'],
+  id: string,
+  reports: HealthReport[],
+  children: HealthEntity[],
+  policy: HealthPolicy = {},
+  maxUnhealthyPercent = 0,
+): HealthEntity {
+  const entity: HealthEntity = { kind, id, state: 'ok', reports, reasons: [], children }
+  const unwell = children.filter(({ state }) => state !== 'ok')
+  const inError = unwell.filter(({ state }) => state === 'error')
+  const worstChild = inError[0] ?? unwell[0]
+  if (worstChild) {
+    entity.state = inError.length > Math.ceil((children.length * maxUnhealthyPercent) / 100) ? 'error' : 'warning'
+    entity.reasons = [
+      `${id}: ${worstChild.kind} ${worstChild.id} is in ${worstChild.state}${andOthers(unwell.length - 1)}`,
+      ...worstChild.reasons,
+    ]
+  }
+  for (const report of reports) {
+    const state = report.state === 'warning' && policy.considerWarningAsError ? 'error' : report.state
+    if (RANK[state] <= RANK[entity.state]) continue
+    entity.state = state
+    entity.reasons = [`${id}: ${report.description || `${report.property} is in ${report.state}`}`]
+  }
+  return entity
+}
+
+function andOthers(count: number): string {
+  return count === 0 ? '' : `, and ${count} more ${count === 1 ? 'is' : 'are'} not ok`
+}
+
+export function evaluateApp(
+  { map }: ManagerContext,
+  app: AppRecord,
+  source: ReportSource,
+  release = app.release,
+): HealthEntity {
+  const policy = map.release(release)?.manifest.healthPolicy ?? {}
+  const partitionsByService = new Map(app.services.map(({ name }): [string, HealthEntity[]] => [name, []]))
+  for (const record of map.partitionsOf(app.name)) {
+    const replicas = replicasOf(record).map((replica) =>
+      judge('replica', `${record.id}@${replica.node}`, source.ofReplica(record, replica), [], policy),
+    )
+    const partition = judge(
+      'partition',
+      record.id,
+      source.ofPartition(record),
+      replicas,
+      policy,
+      policy.maxUnhealthyReplicasPercent,
+    )
+    partitionsByService.get(record.service)?.push(partition)
+  }
+  const services = [...partitionsByService].map(([name, partitions]) =>
+    judge('service', `${app.name}/${name}`, [], partitions, policy, policy.maxUnhealthyPartitionsPercent),
+  )
+  return judge('app', app.name, source.ofApp(app), services, policy, policy.maxUnhealthyServicesPercent)
+}
+
+/** The health tree: what nodes and apps report, and what the manager sees for itself. */
+export class Health implements ReportSource {
+  /** Set by the host: reports about the cluster as a whole, such as of its database. */
+  clusterReports: HealthReport[] = []
+  /** When each partition that is not well was first seen so. */
+  private readonly troubledSince = new Map<string, number>()
+
+  constructor(private readonly context: ManagerContext) {}
+
+  evaluate(): HealthEntity {
+    const { context } = this
+    const { map, records } = context
+    for (const id of this.troubledSince.keys()) if (!map.partitions.has(id)) this.troubledSince.delete(id)
+    const nodes = [...map.nodes.values()].map((node) => judge('node', node.name, this.ofNode(node), []))
+    const apps = [...map.apps.values()].map((app) => evaluateApp(context, app, this))
+    const { failure } = records
+    const own = failure
+      ? [systemReport('Metadata', 'error', `Nothing can fail over or change. ${failure.message}`, failure.since)]
+      : []
+    return judge('cluster', 'cluster', [...own, ...this.clusterReports], [...nodes, ...apps])
+  }
+
+  /** For a partition that is not well. */
+  since(record: PartitionRecord): number {
+    const since = this.troubledSince.get(record.id) ?? this.context.clock.now()
+    this.troubledSince.set(record.id, since)
+    return since
+  }
+
+  /** Called whenever a partition may have changed, so that `since` is not left to when someone looks. */
+  observe(record: PartitionRecord): void {
+    if (this.context.view.isWhole(record)) this.troubledSince.delete(record.id)
+    else this.since(record)
+  }
+
+  ofApp({ name, release: id, deployedAt }: AppRecord): HealthReport[] {
+    const { map, roster, clock } = this.context
+    const release = map.release(id)
+    const reports = [...map.nodes.keys()].flatMap((node) => {
+      const own = roster.isUp(node) ? roster.of(node).health.filter(({ app }) => app === name) : []
+      return currentReports(own, clock.now()).map((report) => ({
+        ...report,
+        property: `${report.property} on ${node}`,
+      }))
+    })
+    if (release?.quarantine === undefined) return reports
+    const description = `Version ${release.manifest.version} is quarantined: ${release.quarantine}. Deploy a version that works`
+    return [systemReport('Quarantine', 'error', description, release.crashes.at(-1) ?? deployedAt), ...reports]
+  }
+
+  ofPartition(record: PartitionRecord): HealthReport[] {
+    const { view } = this.context
+    const report = (property: string, state: HealthState, description: string): HealthReport[] => [
+      systemReport(property, state, description, this.since(record)),
+    ]
+    const count = record.members.filter((member) => view.isLive(record, member)).length
+    const target = view.targetOf(record)
+    const isStateless = view.serviceOf(record).kind === 'stateless'
+    const isUnplaced = count === 0 && view.availableNodes(record).length < view.minOf(record)
+    if (quorumShortfall(view, record) || isUnplaced) {
+      const obstacle = whyNotServing(this.context, record)
+      return report(
+        isUnplaced ? 'Placement' : 'Quorum',
+        'error',
+        `It waits for ${obstacle?.for}. ${obstacle?.wayOut ?? ''}`.trim(),
+      )
+    }
+    if (count >= target) return []
+    const isBelowMin = !isStateless && record.members.length > 0 && count < view.minOf(record)
+    const down = record.members.filter((member) => !view.isLive(record, member)).map(({ node }) => node)
+    const hasRoom = view.eligibleNodes(record).length >= target
+    const reason =
+      down.length > 0 ? `none on ${down.join(', ')}` : hasRoom ? 'more are being placed' : 'too few nodes can take one'
+    const description = `It has ${count} of ${target} ${isStateless ? 'instances' : 'replicas'} up: ${reason}`
+    return report('Replicas', isBelowMin ? 'error' : 'warning', description)
+  }
+
+  ofReplica(_record: PartitionRecord, replica: ReplicaRef): HealthReport[] {
+    return currentReports(this.context.view.reportOf(replica)?.health ?? [], this.context.clock.now())
+  }
+
+  private ofNode({ name }: NodeRecord): HealthReport[] {
+    const { status, reason, since, health } = this.context.roster.of(name)
+    if (status === 'down') return [systemReport('State', 'error', `${name} is down: ${reason}`, since)]
+    return currentReports(
+      health.filter(({ app }) => app === undefined),
+      this.context.clock.now(),
+    )
+  }
+}
+
+export function systemReport(property: string, state: HealthState, description: string, since: number): HealthReport {
+  return { source: 'System.Manager', property, state, description, since }
+}
+
+/** Leaves out the partitions and replicas that have nothing to show. */
+export function withoutHealthy(entity: HealthEntity): HealthEntity {
+  const isShown = ({ kind, state, reports, children }: HealthEntity): boolean =>
+    (kind !== 'partition' && kind !== 'replica') || state !== 'ok' || reports.length > 0 || children.length > 0
+  return { ...entity, children: entity.children.map(withoutHealthy).filter(isShown) }
+}

@@ -1,0 +1,103 @@
+import { isDeepStrictEqual } from 'node:util'
+import type { Heartbeat, ReplicaReport, StoredHealthReport } from '../membership/protocol.js'
+import { includes, replicasOf, type PartitionRecord } from '../membership/records.js'
+import type { ManagerContext } from './context.js'
+import type { Presence } from './roster.js'
+
+/** Keeps the view in step with what nodes report, and with the replicas that the records name. */
+export class ReportIntake {
+  /** When the next health report lapses, which changes the status though nobody reports anything. */
+  private nextExpiry = Infinity
+
+  constructor(
+    private readonly context: ManagerContext,
+    private readonly touch: (partition: string) => void,
+  ) {}
+
+  take(node: string, { replicas, health, samples }: Heartbeat, presence: Presence): void {
+    const { context } = this
+    for (const report of replicas) this.takeReplica(node, report)
+    if (!isDeepStrictEqual(health, presence.health)) {
+      this.announceHealth(presence.health, health, node, { node })
+      presence.health = health
+      context.markStatusChanged()
+    }
+    if (!samples) return
+    if (samples.progress.length > 0 || samples.diskBytes !== presence.diskBytes) context.markStatusChanged()
+    presence.diskBytes = samples.diskBytes
+    for (const [id, sequence, lag] of samples.progress) {
+      if (context.view.reports.has(id) || context.view.progress.has(id))
+        context.view.progress.set(id, { sequence, lag })
+    }
+  }
+
+  forgetNode(name: string): void {
+    const { reports } = this.context.view
+    for (const [id, { node }] of reports) if (node === name) reports.delete(id)
+  }
+
+  forgetDropped(old: PartitionRecord, next: PartitionRecord | undefined): void {
+    const { reports, progress } = this.context.view
+    const kept = next ? replicasOf(next) : []
+    for (const { id } of replicasOf(old)) {
+      if (includes(kept, id)) continue
+      reports.delete(id)
+      progress.delete(id)
+    }
+  }
+
+  tick(): void {
+    const { clock, view, roster, map } = this.context
+    const now = clock.now()
+    if (now < this.nextExpiry) return
+    this.nextExpiry = Infinity
+    for (const { health } of view.reports.values()) this.watchExpiry(health, now)
+    for (const node of map.nodes.keys()) this.watchExpiry(roster.of(node).health, now)
+    this.context.markStatusChanged()
+  }
+
+  private takeReplica(node: string, report: ReplicaReport): void {
+    const { map, view } = this.context
+    const record = map.partitions.get(report.partition)
+    if (!record || !includes(replicasOf(record), report.id)) return
+    const place = { app: record.app, partition: record.id, node }
+    this.announceHealth(view.reports.get(report.id)?.health ?? [], report.health, `${record.id}@${node}`, place)
+    view.reports.set(report.id, { ...report, node })
+    this.touch(record.id)
+    this.context.markStatusChanged()
+  }
+
+  private announceHealth(
+    before: StoredHealthReport[],
+    after: StoredHealthReport[],
+    entity: string,
+    place: { app?: string; node: string },
+  ): void {
+    const keyOf = ({ app, source, property }: StoredHealthReport): string => `${app}/${source}/${property}`
+    const earlier = new Map(before.map((report) => [keyOf(report), report]))
+    const announce = ({ app = place.app, property, state, description }: StoredHealthReport): void => {
+      const message = `${entity}, ${property}: ${state === 'ok' ? 'ok again' : description || state}`
+      this.context.emit({
+        type: 'health',
+        entity,
+        property,
+        state,
+        severity: state === 'ok' ? 'info' : state,
+        ...place,
+        app,
+        message,
+      })
+    }
+    for (const report of after) {
+      if (report.state !== (earlier.get(keyOf(report))?.state ?? 'ok')) announce(report)
+      earlier.delete(keyOf(report))
+    }
+    for (const gone of earlier.values()) if (gone.state !== 'ok') announce({ ...gone, state: 'ok' })
+    this.watchExpiry(after, this.context.clock.now())
+  }
+
+  private watchExpiry(reports: StoredHealthReport[], now: number): void {
+    for (const { expiresAt = Infinity } of reports)
+      if (expiresAt > now) this.nextExpiry = Math.min(this.nextExpiry, expiresAt)
+  }
+}

@@ -1,0 +1,19 @@
+import type { Settings } from '@ripstop/core'
+import type { Environment } from '../environment.js'
+import type { Member } from '../membership/member.js'
+import type { Router } from '../routing/router.js'
+import type { HostedApps } from './hosted-apps.js'
+
+/** What a replica needs of its node. */
+export interface NodeContext {
+  readonly name: string
+  readonly environment: Environment
+  readonly settings: Settings
+  readonly member: Member
+  readonly router: Router
+  readonly apps: HostedApps
+  /** Replicas that have a primary, or are about to. The others need no tick, so they cost nothing. */
+  readonly ticking: Set<{ tick(now: number): void }>
+  readonly isStopping: boolean
+  readonly isDiskFull: boolean
+}
