@@ -2,9 +2,8 @@ import {
   checkActorId,
   decodeError,
   decodeValue,
-  DEFAULT_SETTINGS,
   encodeKey,
-  encodeValue,
+  encodeArguments,
   systemClock,
   toWireKey,
   wireError,
@@ -82,7 +81,7 @@ export class Calls implements LinkUser {
       if (target.kind === 'actor') checkActorId(target.key)
       else if (target.key !== undefined) encodeKey(target.key)
       const call: Call = {
-        args: encodeValue(values, 'arguments', DEFAULT_SETTINGS.maxNesting + 1),
+        args: encodeArguments(values),
         sequence: this.nextSequence++,
         target,
         method,

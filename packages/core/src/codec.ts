@@ -27,9 +27,17 @@ class Refusal {
 
 /** Refuses, with the path to the culprit, anything that would not come back as it went in. */
 export function encodeValue(value: unknown, what = 'value', maxNesting = DEFAULT_SETTINGS.maxNesting): Encoded {
-  if (value === undefined) return ENCODED_UNDEFINED
+  return value === undefined ? ENCODED_UNDEFINED : encode(value, what, maxNesting, maxNesting)
+}
+
+/** Each argument may be nested as deeply as any value: the list around them does not count. */
+export function encodeArguments(list: unknown[], maxNesting = DEFAULT_SETTINGS.maxNesting): Encoded {
+  return encode(list, 'arguments', maxNesting + 1, maxNesting)
+}
+
+function encode(value: unknown, what: string, depthLeft: number, maxNesting: number): Encoded {
   try {
-    return isJson(value, maxNesting, maxNesting) ? JSON.stringify(value) : TAGGED + JSON.stringify(tag(value))
+    return isJson(value, depthLeft, maxNesting) ? JSON.stringify(value) : TAGGED + JSON.stringify(tag(value))
   } catch (error) {
     if (!(error instanceof Refusal)) throw error
     const path = error.path.reverse().join('')

@@ -1,4 +1,4 @@
-import { checkActorId, encodeValue, messageOf, RipstopError, type ActorId, type Encoded } from '@ripstop/core'
+import { checkActorId, encodeArguments, messageOf, RipstopError, type ActorId, type Encoded } from '@ripstop/core'
 
 const MAX_IDEMPOTENCY_KEY_LENGTH = 256
 const MAX_PAGE_LIMIT = 10_000
@@ -91,7 +91,7 @@ export function parseArguments(body: Uint8Array, maxNesting: number, isCompared:
   }
   // A short text cannot be nested too deeply.
   if (!isCompared && text.length <= 2 * maxNesting) return text
-  return encodeValue(args, 'arguments', maxNesting + 1)
+  return encodeArguments(args, maxNesting)
 }
 
 function malformed(message: string): RipstopError {

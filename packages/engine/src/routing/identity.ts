@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { decodeValue, encodeValue, RipstopError, type Settings } from '@ripstop/core'
+import { decodeValue, encodeArguments, RipstopError, type Settings } from '@ripstop/core'
 import type { Destination } from './directory.js'
 import type { CallRequest } from './front.js'
 import { EXPIRY_SLACK_MS, sessionCallId, type Call, type Chain } from './messages.js'
@@ -85,5 +85,5 @@ export function decodeArguments(args: string): unknown[] {
 
 /** Spacing in the JSON does not make it another call. */
 function normalize(args: string, settings: Settings): string {
-  return encodeValue(decodeArguments(args), 'arguments', settings.maxNesting + 1)
+  return encodeArguments(decodeArguments(args), settings.maxNesting)
 }
