@@ -26,7 +26,10 @@ function checkName(turn: Turn, name: unknown, what: string): asserts name is str
   checkSize(name, what, turn.host.settings, 'maxKeyBytes')
 }
 
-function checkSchedule({ dueMs, periodMs }: Schedule): void {
+function checkSchedule(schedule: Schedule): void {
+  if (typeof schedule !== 'object' || schedule === null)
+    throw new RipstopError('invalidArgument', 'A schedule is an object such as { dueMs: 1000 }')
+  const { dueMs, periodMs } = schedule
   checkDuration(dueMs, 'dueMs')
   if (periodMs === undefined) return
   checkDuration(periodMs, 'periodMs')

@@ -20,6 +20,7 @@ import { LocalTurn, Timers } from './timers.js'
 import { Turn } from './turn.js'
 
 const DONE: CallOutcome = { isOk: true, value: ENCODED_UNDEFINED }
+const NEVER_STARTED = refusal('cancelled', 'It never started')
 
 interface Work {
   method: Handler
@@ -94,7 +95,7 @@ export class ActorExecutor implements Executor {
     } else if (isReentrant) {
       ;(activation.reentrants ??= []).push(invocation)
       this.pump(activation)
-    } else if (invocation.kind === 'call' && queue && queue.size >= maxQueuedCallsPerActor) {
+    } else if (invocation.kind === 'call' && queue && this.isFull(queue)) {
       const name = describeActor(this.host.service, activation.key)
       this.refuse(
         invocation,
@@ -167,6 +168,16 @@ export class ActorExecutor implements Executor {
     })
   }
 
+  /** Calls that have expired leave the queue first. */
+  private isFull(queue: Fifo<Invocation>): boolean {
+    const limit = this.host.settings.maxQueuedCallsPerActor
+    while (queue.size >= limit && queue.peek()?.isOver) {
+      this.endTrace(queue.shift()?.trace, NEVER_STARTED)
+      this.queued--
+    }
+    return queue.size >= limit
+  }
+
   private refuse(invocation: Invocation, outcome: CallOutcome): void {
     this.endTrace(invocation.trace, outcome)
     this.primary.conclude(invocation, outcome, undefined, NO_WRITES)
@@ -197,8 +208,7 @@ export class ActorExecutor implements Executor {
 
   private start(activation: Activation, invocation: Invocation): void {
     const now = this.host.clock.now()
-    if (!this.primary.mayStart(invocation, now))
-      return this.endTrace(invocation.trace, refusal('cancelled', 'It never started'))
+    if (!this.primary.mayStart(invocation, now)) return this.endTrace(invocation.trace, NEVER_STARTED)
     const { kind, trace } = invocation
     if (trace) Object.assign(trace, { startedAt: now, isReentrant: activation.turn !== undefined })
     if (kind === 'delete' || kind === 'deactivate') return this.runEnding(activation, invocation)
@@ -257,6 +267,8 @@ export class ActorExecutor implements Executor {
     const { activation, invocation } = turn
     this.leave(turn)
     if (!this.primary.isWritable) return
+    // A turn that did not end at once may have outlasted the idle timeout.
+    if (!activation.isPumping && invocation.kind !== 'timer') activation.lastUsedAt = this.host.clock.now()
     const outcome = (result.isOk ? this.refusalOf(turn) : undefined) ?? result
     const batch = outcome.isOk ? this.commit(turn) : undefined
     this.endTrace(invocation.trace, outcome)

@@ -17,6 +17,7 @@ import { intersect, scan } from '../state/rows.js'
 import { SystemTable } from '../state/store.js'
 import { textPartRange } from './collections.js'
 import { fromRowId, toRowId } from './paging.js'
+import { withoutSecrets } from './secrets.js'
 import { IN_A_LIST, viewValue } from './value-view.js'
 
 const SHOWN_SLOTS = 500
@@ -48,7 +49,10 @@ export function viewActor({ primary, activations, activity }: ActorExecutor, key
   const stored = new Activation(key, host.store)
   const slots = (kind: typeof STATE | typeof REMINDER): [name: string, text: string][] =>
     [...stored.slots(kind)].slice(0, SHOWN_SLOTS).map((slot) => [slot.slice(1), stored.read(slot) as string])
-  const state = slots(STATE).map(([name, text]) => ({ key: name, value: viewValue(text, IN_A_LIST) }))
+  const state = slots(STATE).map(([name, text]) => ({
+    key: name,
+    value: viewValue(withoutSecrets(text, host), IN_A_LIST),
+  }))
   return {
     partition: host.partition.id,
     node: host.node,
@@ -57,7 +61,12 @@ export function viewActor({ primary, activations, activity }: ActorExecutor, key
     state,
     reminders: slots(REMINDER).map(([name, text]) => {
       const { dueAt, periodMs, args } = parseReminder(text)
-      return { name, dueAt, periodMs, payload: viewValue(encodeValue(decodeArguments(args)[0]), IN_A_LIST) }
+      return {
+        name,
+        dueAt,
+        periodMs,
+        payload: viewValue(encodeValue(decodeArguments(withoutSecrets(args, host))[0]), IN_A_LIST),
+      }
     }),
     timers: [...(live?.timers?.keys() ?? [])],
     turns: activity.watch(key),

@@ -15,10 +15,12 @@ import {
 } from '@ripstop/core'
 import { EXISTENCE } from '../actors/activation.js'
 import { refuseUnknown } from '../membership/cluster-map.js'
+import type { ReplicaHost } from '../services/replica-host.js'
 import { compareText, prefixRange, type KeyRange, type Rows } from '../state/rows.js'
 import { SystemTable, type Store } from '../state/store.js'
 import { orderNumber } from '../state/writer.js'
 import { fromRowId, pageRows, toRowId } from './paging.js'
+import { withoutSecrets } from './secrets.js'
 import { IN_A_LIST, ON_ITS_OWN, viewValue, type ViewLimits } from './value-view.js'
 
 /** An actor type's rows show as one collection. */
@@ -40,26 +42,26 @@ export function listCollections(store: Store): CollectionInfo[] {
   return collections.sort((a, b) => compareText(a.name, b.name))
 }
 
-export function listEntries(store: Store, selection: Selection): Page<EntryView> {
-  const { kind, rows } = open(store, selection.collection)
+export function listEntries(host: ReplicaHost, selection: Selection): Page<EntryView> {
+  const { kind, rows } = open(host.store, selection.collection)
   return pageRows(rows, rangesOf(kind, selection.prefix), selection, (key, value) =>
-    viewEntry(kind, key, value, IN_A_LIST),
+    viewEntry(host, kind, key, value, IN_A_LIST),
   )
 }
 
-export function findEntry(store: Store, collection: string, id: string): EntryView | null {
-  const { kind, rows } = open(store, collection)
+export function findEntry(host: ReplicaHost, collection: string, id: string): EntryView | null {
+  const { kind, rows } = open(host.store, collection)
   const key = fromRowId(id)
   const value = rows.get(key)
-  return value === undefined ? null : viewEntry(kind, key, value, ON_ITS_OWN)
+  return value === undefined ? null : viewEntry(host, kind, key, value, ON_ITS_OWN)
 }
 
 /** Each line is `{ "key", "value" }` in plain JSON. Where that loses types, `encoded` has the exact pair. */
-export function exportEntries(store: Store, selection: Selection): Page<string> {
-  const { kind, rows } = open(store, selection.collection)
+export function exportEntries(host: ReplicaHost, selection: Selection): Page<string> {
+  const { kind, rows } = open(host.store, selection.collection)
   return pageRows(rows, rangesOf(kind, selection.prefix), selection, (row, stored) => {
-    const key = encodeValue(keyOf(kind, row))
-    const value = stored || 'null'
+    const key = withoutSecrets(encodeValue(keyOf(kind, row)), host)
+    const value = withoutSecrets(stored || 'null', host)
     const [plainKey, plainValue] = [toPlainJson(key), toPlainJson(value)]
     const exact = plainKey === key && plainValue === value ? '' : `,"encoded":${JSON.stringify({ key, value })}`
     return `{"key":${plainKey},"value":${plainValue}${exact}}`
@@ -116,14 +118,14 @@ function keyOf(kind: Opened['kind'], row: string): Key {
   return row.slice(end) === EXISTENCE ? [id] : [id, row.slice(end + 1)]
 }
 
-function viewEntry(kind: Opened['kind'], row: string, value: string, limits: ViewLimits): EntryView {
+function viewEntry(host: ReplicaHost, kind: Opened['kind'], row: string, value: string, limits: ViewLimits): EntryView {
   const key = keyOf(kind, row)
   const isQueue = kind === 'queue' || kind === 'concurrentQueue'
   return {
     id: toRowId(row),
-    key: isQueue ? String(key) : formatKey(key),
+    key: isQueue ? String(key) : host.redact(formatKey(key)),
     // The row that says that an actor exists has no value.
-    value: viewValue(value || 'null', limits),
+    value: viewValue(withoutSecrets(value || 'null', host), limits),
     bytes: Buffer.byteLength(value),
   }
 }

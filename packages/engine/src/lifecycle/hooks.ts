@@ -1,5 +1,5 @@
 import { encodeError, messageOf, randomId, type Timer, type Wait } from '@ripstop/core'
-import { redactError } from '../services/dead-letters.js'
+import { redactError } from '../services/invocation.js'
 import type { Owner } from '../services/scope.js'
 
 export const LIFECYCLE_SOURCE = 'System.Lifecycle'
@@ -75,7 +75,7 @@ export class Hooks {
           ...span,
           startedAt,
           outcome,
-          error: outcome === 'error' ? redactError(encodeError(result), (text) => host.redact(text)) : undefined,
+          error: outcome === 'error' ? redactError(encodeError(result), host) : undefined,
           severity: outcome === 'error' ? 'error' : outcome === 'abandoned' ? 'warning' : 'info',
           message: failure?.message ?? `${name} ${outcome === 'ok' ? 'ended' : 'was cancelled'}`,
         })

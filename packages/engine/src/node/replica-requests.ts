@@ -30,9 +30,9 @@ export function handlersOf(replica: StatefulReplica, from: string, backups: Back
   }
   return {
     collections: () => listCollections(store),
-    entries: (input) => listEntries(store, input),
-    entry: ({ collection, id }) => findEntry(store, collection, id),
-    exportEntries: (input) => exportEntries(store, input),
+    entries: (input) => listEntries(host, input),
+    entry: ({ collection, id }) => findEntry(host, collection, id),
+    exportEntries: (input) => exportEntries(host, input),
     position: () => ({ sequence: log.appliedSequence }),
     digest: async () => ({ sequence: log.appliedSequence, ...(await digestOf(store, host.clock)) }),
 

@@ -90,8 +90,7 @@ export class IncomingCall extends Invocation {
     if (typeof answer === 'object') {
       const durationMs = host.clock.monotonic() - this.startedAt
       countCall(host.counters, durationMs, answer.isOk)
-      if (this.span)
-        host.span({ ...this.span, durationMs, error: answer.isOk ? undefined : host.redact(answer.error.message) })
+      if (this.span) host.span({ ...this.span, durationMs, error: answer.isOk ? undefined : answer.error.message })
     }
     if (this.twins) for (const twin of this.twins) twin.reply(answer)
   }
@@ -161,7 +160,9 @@ export class Calls {
     const { identity, caller } = incoming.message.call
     const twin = this.running.get(incoming.id)
     const receipt = twin ? undefined : primary.receipts.find(incoming.id)
-    const earlier = twin ?? receipt
+    const mayRun = receipt !== undefined && mayRunAgain(incoming, receipt.outcome, Number(receipt.tag))
+    // A nested call that threw may come back with other arguments. What it did commit is guarded by its steps.
+    const earlier = twin ?? (mayRun && identity === 'parent' ? undefined : receipt)
     if (caller && caller.sequence < primary.receipts.raiseFloor(caller.session, caller.floor)) {
       incoming.reply(refusal('outcomeUnknown', 'The caller has already given up on this call'))
     } else if (earlier && earlier.fingerprint !== incoming.fingerprint) incoming.reply(mismatch(incoming))
@@ -169,7 +170,7 @@ export class Calls {
       // It stands or falls with its twin, whatever its own deadline.
       primary.forget(incoming)
       ;(twin.twins ??= []).push(incoming)
-    } else if (receipt && !mayRunAgain(incoming, receipt.outcome, Number(receipt.tag))) {
+    } else if (receipt && !mayRun) {
       const { outcome } = receipt
       primary.whenSafe(NO_WRITES, (isSafe) => incoming.reply(isSafe ? outcome : 'interrupted'))
     } else if (identity === 'key' && !receipt && primary.receipts.isFull) {

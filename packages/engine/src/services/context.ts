@@ -124,7 +124,13 @@ function reportHealth({ host, owner }: Scope, report: HealthReportInput): void {
   }
   const text = host.redact(description).slice(0, MAX_HEALTH_TEXT)
   host.health.set(
-    { source: 'app', property: property.slice(0, MAX_HEALTH_TEXT), state, description: text, removeWhenExpired },
+    {
+      source: 'app',
+      property: host.redact(property).slice(0, MAX_HEALTH_TEXT),
+      state,
+      description: text,
+      removeWhenExpired,
+    },
     ttlMs,
   )
 }

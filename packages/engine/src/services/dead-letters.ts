@@ -42,7 +42,7 @@ export class DeadLetters {
       return undefined
     }
     if (!outcome.isThrown && outcome.error.isTransient) return { message, delayMs: NOT_STARTED_RETRY_MS }
-    const error = this.redact(outcome.error)
+    const { error } = outcome
     const retry = host.policies.retryOf(policy, executor?.code.app.policies ?? {})
     // Long histories keep their length, which counts the attempts, but not their details.
     const earlier = message.attempts.map((attempt, index) =>
@@ -101,20 +101,5 @@ export class DeadLetters {
     if (now - this.lastEventAt < 1_000) return
     this.lastEventAt = now
     batch.after((isCommitted) => isCommitted && host.emit({ type: 'deadLetter', severity: 'warning', message: text }))
-  }
-
-  /** The history is stored, shown and backed up, so no secret may be in it. */
-  private redact(error: WireError): WireError {
-    return redactError(error, (text) => this.primary.host.redact(text))
-  }
-}
-
-export function redactError(error: WireError, redact: (text: string) => string): WireError {
-  const { message, stack, cause } = error
-  return {
-    ...error,
-    message: redact(message),
-    stack: stack && redact(stack),
-    cause: cause && redactError(cause, redact),
   }
 }

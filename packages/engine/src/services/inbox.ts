@@ -73,6 +73,11 @@ export class Inbox {
   private readonly lanes = new Map<string, Fifo<string>>()
   private readonly ready = new Fifo<string>()
   private running = 0
+  /** Actors that have a message under way, and the lanes that wait for them. A busy actor thus delays no other. */
+  private readonly busyActors = new Set<string>()
+  private readonly waitingLanes = new Map<string, Fifo<string>>()
+  /** Deliveries that may start before the event loop gets a turn. */
+  private budget = MAX_RUNNING_LANES
   private isDispatchScheduled = false
 
   constructor(private readonly primary: Primary) {}
@@ -116,29 +121,51 @@ export class Inbox {
   private dispatchSoon(): void {
     if (this.isDispatchScheduled) return
     this.isDispatchScheduled = true
+    if (this.budget > 0) return queueMicrotask(() => this.dispatch())
     this.primary.host.clock.defer(() => {
-      for (let budget = MAX_RUNNING_LANES; budget > 0 && this.canDispatch(); budget--) {
-        const key = this.lanes.get(this.ready.shift() as string)?.peek() as string
-        this.deliver(
-          key,
-          JSON.parse(this.primary.host.store.rows(SystemTable.inbox).get(key) as string) as DurableMessage,
-        )
-      }
-      this.isDispatchScheduled = false
-      if (this.canDispatch()) this.dispatchSoon()
+      this.budget = MAX_RUNNING_LANES
+      this.dispatch()
     })
+  }
+
+  private dispatch(): void {
+    for (; this.budget > 0 && this.canDispatch(); this.budget--) {
+      const name = this.ready.shift() as string
+      const key = this.lanes.get(name)?.peek() as string
+      const message = JSON.parse(this.primary.host.store.rows(SystemTable.inbox).get(key) as string) as DurableMessage
+      if (message.actor !== undefined && this.busyActors.has(message.actor)) this.waitFor(message.actor, name)
+      else this.deliver(key, message)
+    }
+    this.isDispatchScheduled = false
+    if (this.canDispatch()) this.dispatchSoon()
   }
 
   private canDispatch(): boolean {
     return this.ready.size > 0 && this.running < MAX_RUNNING_LANES && this.primary.isServing
   }
 
+  private waitFor(actor: string, lane: string): void {
+    const waiting = this.waitingLanes.get(actor) ?? new Fifo<string>()
+    waiting.push(lane)
+    this.waitingLanes.set(actor, waiting)
+  }
+
+  private release(actor: string): void {
+    this.busyActors.delete(actor)
+    const waiting = this.waitingLanes.get(actor)
+    if (!waiting) return
+    this.ready.push(waiting.shift() as string)
+    if (waiting.size === 0) this.waitingLanes.delete(actor)
+  }
+
   private deliver(key: string, message: DurableMessage): void {
     const { primary } = this
     const { clock } = primary.host
     this.running++
+    if (message.actor !== undefined) this.busyActors.add(message.actor)
     const onOutcome = (delivery: Delivery, outcome: CallOutcome, changes: Batch | undefined): void => {
       this.running--
+      if (message.actor !== undefined) this.release(message.actor)
       this.dispatchSoon()
       const batch = changes ?? primary.writer.begin()
       const retry = primary.deadLetters.judge(batch, delivery, outcome)

@@ -6,11 +6,13 @@ import {
   type ErrorCode,
   type Settings,
   type TurnView,
+  type WireError,
 } from '@ripstop/core'
 import type { CallOutcome } from '../routing/front.js'
 import type { Chain } from '../routing/messages.js'
 import { checkSize } from '../state/state-host.js'
 import type { Batch } from '../state/writer.js'
+import type { Redactor } from './replica-host.js'
 import type { Scope } from './scope.js'
 
 /** How long the receipts of a message's or a reminder's calls last, unless it finishes and releases them. */
@@ -79,6 +81,18 @@ export function refusal(code: ErrorCode, message: string, retryAfterMs?: number)
 
 export function thrown(error: unknown): CallOutcome {
   return { isOk: false, isThrown: true, error: encodeError(error) }
+}
+
+/** An error is stored, shown and backed up, so no secret may be in it. */
+export function redacted(outcome: CallOutcome, host: Redactor): CallOutcome {
+  return outcome.isOk || !outcome.isThrown ? outcome : { ...outcome, error: redactError(outcome.error, host) }
+}
+
+export function redactError(error: WireError, host: Redactor): WireError {
+  const wire = { ...error, message: host.redact(error.message) }
+  if (error.stack) wire.stack = host.redact(error.stack)
+  if (error.cause) wire.cause = redactError(error.cause, host)
+  return wire
 }
 
 export function returned(result: unknown, settings: Settings): CallOutcome {

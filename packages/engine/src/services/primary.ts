@@ -6,7 +6,7 @@ import { NO_WRITES, Writer, type Batch } from '../state/writer.js'
 import { Calls, IncomingCall } from './calls.js'
 import { DeadLetters } from './dead-letters.js'
 import { Inbox } from './inbox.js'
-import { refusal, type Invocation } from './invocation.js'
+import { redacted, refusal, type Invocation } from './invocation.js'
 import { Outbox } from './outbox.js'
 import { Receipts } from './receipts.js'
 import type { Code, ReplicaHost } from './replica-host.js'
@@ -111,7 +111,7 @@ export class Primary {
     if (invocation.isOver) return
     invocation.isOver = true
     const { scope } = invocation
-    const [outcome] = result
+    const outcome = (result[0] = redacted(result[0], this.host))
     if (scope && this.executor) {
       const { outcomes } = this.executor.code
       outcomes.calls++

@@ -3,7 +3,7 @@ import type { CallOutcome } from '../routing/front.js'
 import type { Step } from '../state/state-manager.js'
 import type { Batch } from '../state/writer.js'
 import { mismatch } from './calls.js'
-import { refusal, thrown, type Invocation } from './invocation.js'
+import { redacted, refusal, thrown, type Invocation } from './invocation.js'
 import type { Primary } from './primary.js'
 import type { Receipt } from './receipts.js'
 import type { Scope } from './scope.js'
@@ -74,7 +74,7 @@ export class Replay {
         this.write(batch)
       },
       finish: () => note(result),
-      fail: (error) => note(thrown(error)),
+      fail: (error) => note(redacted(thrown(error), scope.host)),
     }
   }
 

@@ -21,8 +21,13 @@ export interface Code {
   enter(): void
 }
 
+export interface Redactor {
+  /** Blanks out the app's secrets. */
+  redact(text: string): string
+}
+
 /** What services and actors need from their replica and its node. */
-export interface ReplicaHost extends StateHost {
+export interface ReplicaHost extends StateHost, Redactor {
   readonly node: string
   readonly app: string
   readonly service: string
@@ -36,8 +41,6 @@ export interface ReplicaHost extends StateHost {
   /** False while a new secondary is being filled. */
   isReadable(): boolean
   log(level: LogLine['level'], message: string, data?: string): void
-  /** Blanks out the app's secrets. */
-  redact(text: string): string
   span(span: Span): void
   watch(listener: (changes: StoreChange[]) => void): () => void
 }

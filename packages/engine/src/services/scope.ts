@@ -155,8 +155,9 @@ export abstract class Scope implements PolicyScope, Parent {
   }
 
   proxy(definition: Callable, key: Key | undefined, partitionIndex?: number): object {
-    const address = this.addressOf(definition, key, partitionIndex)
-    return methodsOf(definition, (method, args) => this.call(address, method, args))
+    return methodsOf(definition, (method, args) =>
+      this.call(this.addressOf(definition, key, partitionIndex), method, args),
+    )
   }
 
   /** `enlist` gets each message as a write for the sender's own commit. */

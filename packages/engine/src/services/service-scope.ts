@@ -77,14 +77,22 @@ export class ServiceScope extends Scope implements StateScope {
   }
 
   /** Lasts as long as the object; in `run`, as long as that run. */
-  watch(listener: (changes: StoreChange[]) => void): () => void {
+  watch<Change>(
+    select: (changes: StoreChange[]) => Iterable<Change>,
+    listener: (change: Change) => unknown,
+  ): () => void {
+    const report = (error: unknown): void =>
+      this.host.log('error', `A change listener of ${this.origin} threw: ${messageOf(error)}`)
     const stop = this.host.watch((changes) => {
       if (this.owner.isDiscarded || (this.name === 'run' && this.cancellation)) return stop()
-      try {
-        this.owner.code.enter()
-        listener(changes)
-      } catch (error) {
-        this.host.log('error', `A change listener of ${this.origin} threw: ${messageOf(error)}`)
+      this.owner.code.enter()
+      for (const change of select(changes)) {
+        try {
+          const result = listener(change)
+          if (result instanceof Promise) result.catch(report)
+        } catch (error) {
+          report(error)
+        }
       }
     })
     return stop

@@ -11,18 +11,24 @@ import {
   type Key,
 } from '@ripstop/core'
 import type { Dictionary, DictionaryChange, OperationOptions, Range, Transaction as Tx } from '@ripstop/sdk'
-import { intersect, prefixRange, scan, type KeyRange } from './rows.js'
+import { intersect, prefixRange, scan, type KeyRange, type Rows } from './rows.js'
 import { checkSize, encodeForStorage, type StateHost } from './state-host.js'
 import type { StoreChange } from './store.js'
 import { Transaction, type Collection } from './transaction.js'
 import type { Transactions } from './transactions.js'
+
+/** `select` turns each applied record into what the listener is told. Gives a function that unsubscribes. */
+export type Watch = <Change>(
+  select: (changes: StoreChange[]) => Iterable<Change>,
+  listener: (change: Change) => unknown,
+) => () => void
 
 /** What a collection needs from the `ctx.state` that it came from. */
 export interface CollectionSource {
   readonly host: StateHost
   /** Runs an operation on a whole collection, in a transaction of its own. */
   clear(collection: Collection, options: OperationOptions | undefined): Promise<void>
-  watch(listener: (changes: StoreChange[]) => void): () => void
+  watch: Watch
   /** Set on a primary. */
   primary(): Transactions | undefined
 }
@@ -34,15 +40,12 @@ export function decodeStored(encoded: Encoded | undefined): unknown {
 /** Reads the transaction's snapshot as it is when the loop starts, so the loop may write. */
 export async function* scanSnapshot(
   tx: Transaction,
-  name: string,
+  collection: Collection,
   range: KeyRange,
   isReverse: boolean,
   limit: number,
 ): AsyncGenerator<[string, Encoded]> {
-  const rows = await tx.serially(async () => {
-    await tx.readable()
-    return tx.view(name).clone()
-  })
+  const rows = await fromSnapshot(tx, collection, (view) => view.clone())
   let left = limit
   for (const row of scan(rows, range, isReverse)) {
     if (left-- <= 0) return
@@ -53,10 +56,19 @@ export async function* scanSnapshot(
   }
 }
 
-export async function countSnapshot(tx: Transaction, name: string): Promise<number> {
+export function countSnapshot(tx: Transaction, collection: Collection): Promise<number> {
+  return fromSnapshot(tx, collection, ({ size }) => size)
+}
+
+async function fromSnapshot<Result>(
+  tx: Transaction,
+  collection: Collection,
+  use: (view: Rows) => Result,
+): Promise<Result> {
   return tx.serially(async () => {
     await tx.readable()
-    return tx.view(name).size
+    tx.checkKind(collection)
+    return use(tx.view(collection.name))
   })
 }
 
@@ -130,7 +142,7 @@ export class ReliableDictionary implements Dictionary<Key, unknown>, Collection 
   }
 
   async count(tx: Tx): Promise<number> {
-    return countSnapshot(Transaction.of(tx, this.source.host), this.name)
+    return countSnapshot(Transaction.of(tx, this.source.host), this)
   }
 
   async *entries(
@@ -146,13 +158,7 @@ export class ReliableDictionary implements Dictionary<Key, unknown>, Collection 
     }
     const bounds = { from: from === undefined ? from : encodeKey(from), to: to === undefined ? to : encodeKey(to) }
     const range = prefix === undefined ? bounds : intersect(bounds, prefixRange(encodeKey(prefix)))
-    for await (const [key, value] of scanSnapshot(
-      Transaction.of(tx, this.source.host),
-      this.name,
-      range,
-      reverse,
-      limit,
-    )) {
+    for await (const [key, value] of scanSnapshot(Transaction.of(tx, this.source.host), this, range, reverse, limit)) {
       yield [decodeKey(key), decodeFrozen(value)]
     }
   }
@@ -162,16 +168,18 @@ export class ReliableDictionary implements Dictionary<Key, unknown>, Collection 
   }
 
   onChange(listener: (change: DictionaryChange<Key, unknown>) => void): () => void {
-    return this.source.watch((changes) => {
-      for (const change of changes) {
-        if (change.type === 'rebuild') listener(change)
-        else if (change.collection !== this.name) continue
-        else if (change.type === 'clear') listener({ type: 'clear' })
-        else if (change.type === 'remove') listener({ type: 'remove', key: decodeKey(change.key) })
-        else if ('key' in change)
-          listener({ type: change.type, key: decodeKey(change.key), value: decodeFrozen(change.value) })
-      }
-    })
+    return this.source.watch((changes) => this.ownChanges(changes), listener)
+  }
+
+  private *ownChanges(changes: StoreChange[]): Generator<DictionaryChange<Key, unknown>> {
+    for (const change of changes) {
+      if (change.type === 'rebuild') yield { type: 'rebuild' }
+      else if (change.collection !== this.name) continue
+      else if (change.type === 'clear') yield { type: 'clear' }
+      else if (change.type === 'remove') yield { type: 'remove', key: decodeKey(change.key) }
+      else if ('key' in change)
+        yield { type: change.type, key: decodeKey(change.key), value: decodeFrozen(change.value) }
+    }
   }
 
   private reading<Result>(

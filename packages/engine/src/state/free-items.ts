@@ -10,20 +10,18 @@ export class FreeItems {
     return this.rows.size
   }
 
-  take(): [string, string] | undefined {
-    const first = this.rows.nextHigherPair(undefined)
-    if (first) this.rows.delete(first[0])
-    return first
+  first(): [string, string] | undefined {
+    return this.rows.nextHigherPair(undefined)
+  }
+
+  take(key: string): void {
+    this.rows.delete(key)
   }
 
   /** An item that comes back keeps its key, so it returns to the head. */
   add(key: string, value: string): void {
     this.rows.set(key, value)
     this.wakeOne()
-  }
-
-  clear(): void {
-    this.rows.clear()
   }
 
   /** Wakes the longest waiter, if there is something for it. */

@@ -193,7 +193,7 @@ export class LockTable {
     const message = `Waited ${timeoutMs} ms for ${this.describe(request)}, held by ${names.join(' and ')}`
     if (!holders.some((holder) => holder.owner === locker.owner)) return new RipstopError('lockTimeout', message)
     // Trying again would only wait for the same holder.
-    const advice = 'The holder belongs to the same call: do not open one transaction inside another'
+    const advice = 'The holder belongs to the same call or hook: check that no transaction is opened inside another'
     return new RipstopError('lockTimeout', `${message}. ${advice}`, { isTransient: false })
   }
 

@@ -55,11 +55,11 @@ export class ReliableQueue implements Queue<unknown>, Collection {
   }
 
   async count(tx: Tx): Promise<number> {
-    return countSnapshot(Transaction.of(tx, this.source.host), this.name)
+    return countSnapshot(Transaction.of(tx, this.source.host), this)
   }
 
   async *values(tx: Tx): AsyncGenerator {
-    const rows = scanSnapshot(Transaction.of(tx, this.source.host), this.name, {}, false, Infinity)
+    const rows = scanSnapshot(Transaction.of(tx, this.source.host), this, {}, false, Infinity)
     for await (const [, value] of rows) yield decodeFrozen(value)
   }
 
@@ -70,6 +70,7 @@ export class ReliableQueue implements Queue<unknown>, Collection {
   ): Promise<[string, Encoded] | undefined> {
     const next = (): [string, Encoded] | undefined => tx.committedRows(this.name).nextHigherPair(cursor.lastDequeued)
     await tx.lock(this, QUEUE_HEAD, 'update', options)
+    tx.checkKind(this)
     // Having seen the end, it must keep others from adding to it.
     if (!next()) await tx.lock(this, QUEUE_TAIL, 'update', options)
     return next() ?? cursor.enqueued[cursor.ownDequeued]
@@ -106,16 +107,19 @@ export class ReliableConcurrentQueue implements ConcurrentQueue<unknown>, Collec
   async dequeue(tx: Tx, options?: OperationOptions): Promise<unknown> {
     const transaction = Transaction.of(tx, this.source.host)
     const { clock } = this.source.host
-    const items = transaction.checkWritable().freeItemsOf(this.name)
+    const primary = transaction.checkWritable()
     const deadline = clock.monotonic() + transaction.timeoutOf(options)
     return transaction.serially(async () => {
       for (let isLastTry = false; ;) {
         await transaction.lock(this, WHOLE_COLLECTION, 'shared', options)
         transaction.checkOpen()
-        const item = items.take()
+        transaction.checkKind(this)
+        const items = primary.freeItemsOf(this.name)
+        const item = items.first()
         if (item) {
-          transaction.atEnd((isCommitted) => isCommitted || items.add(...item))
           transaction.write(this, item[0], undefined)
+          items.take(item[0])
+          transaction.atEnd((isCommitted) => isCommitted || items.add(...item))
           return decodeFrozen(item[1])
         }
         if (isLastTry) return undefined
@@ -143,7 +147,7 @@ export class ReliableConcurrentQueue implements ConcurrentQueue<unknown>, Collec
     const stopWaiting = items.wait(wakeInTime)
     signal?.addEventListener('abort', wakeInTime)
     tx.atEnd(wakeInTime)
-    const isInTime = await woken
+    const isInTime = await tx.whileIdle(woken)
     timer.cancel()
     stopWaiting()
     signal?.removeEventListener('abort', wakeInTime)

@@ -8,7 +8,7 @@ import type {
   StateManager,
   Transaction as Tx,
 } from '@ripstop/sdk'
-import { ReliableDictionary, type CollectionSource } from './dictionary.js'
+import { ReliableDictionary, type CollectionSource, type Watch } from './dictionary.js'
 import { ReliableConcurrentQueue, ReliableQueue } from './queues.js'
 import type { StateHost } from './state-host.js'
 import { Op, type StoreChange } from './store.js'
@@ -37,7 +37,7 @@ export interface StateScope extends TransactionScope {
   beginUnreplayable(): ((batch: Batch) => void) | undefined
   /** The transaction is aborted if the scope is cancelled; with `isExplicit`, also if it ends. */
   adopt(transaction: Transaction, isExplicit: boolean): void
-  watch(listener: (changes: StoreChange[]) => void): () => void
+  watch: Watch
   /** Waits out the backoff after a failed attempt; false if there is to be no other. */
   backOff(attempt: number, error: unknown, startedAt: number): Promise<boolean>
   succeeded(attempt: number, startedAt: number): void
@@ -70,9 +70,10 @@ export class ScopedState implements StateManager, CollectionSource {
   }
 
   async remove(name: string, options?: OperationOptions): Promise<void> {
+    checkName(name)
     await this.onWholeCollection({ name, kind: 'dictionary' }, options, (batch, primary) => {
       batch.add(Op.remove, name, '')
-      primary.forget(name)
+      primary.forget(name, batch)
     })
   }
 
@@ -124,22 +125,18 @@ export class ScopedState implements StateManager, CollectionSource {
   }
 
   onChange(listener: (change: StateChange) => void): () => void {
-    return this.watch((changes) => {
-      for (const change of changes) {
-        if (change.type === 'rebuild') return listener(change)
-        if (change.type === 'collectionAdded' || change.type === 'collectionRemoved')
-          listener({ type: change.type, name: change.collection })
-      }
-      listener({ type: 'committed' })
-    })
+    return this.watch(stateChanges, listener)
   }
 
   primary(): Transactions | undefined {
     return this.scope.primary()
   }
 
-  watch(listener: (changes: StoreChange[]) => void): () => void {
-    return this.scope.watch(listener)
+  watch<Change>(
+    select: (changes: StoreChange[]) => Iterable<Change>,
+    listener: (change: Change) => unknown,
+  ): () => void {
+    return this.scope.watch(select, listener)
   }
 
   /** On a secondary, a collection that does not exist yet reads as empty. */
@@ -151,12 +148,7 @@ export class ScopedState implements StateManager, CollectionSource {
     const actual = primary ? primary.kindOf(name) : this.host.store.tables.get(name)?.kind
     if (actual === kind) return collection
     if (actual) throw wrongKind(name, actual, kind)
-    if (typeof name !== 'string' || name === '' || name.length > MAX_NAME_LENGTH || !name.isWellFormed()) {
-      throw new RipstopError(
-        'invalidArgument',
-        `A collection's name is well-formed text of 1 to ${MAX_NAME_LENGTH} characters`,
-      )
-    }
+    checkName(name)
     primary?.create(name, kind)
     return collection
   }
@@ -176,4 +168,19 @@ export class ScopedState implements StateManager, CollectionSource {
       transaction.abort()
     }
   }
+}
+
+function checkName(name: string): void {
+  if (typeof name === 'string' && name !== '' && name.length <= MAX_NAME_LENGTH && name.isWellFormed()) return
+  throw new RipstopError(
+    'invalidArgument',
+    `A collection's name is well-formed text of 1 to ${MAX_NAME_LENGTH} characters`,
+  )
+}
+
+function* stateChanges(changes: StoreChange[]): Generator<StateChange> {
+  for (const change of changes)
+    if (change.type === 'collectionAdded' || change.type === 'collectionRemoved')
+      yield { type: change.type, name: change.collection }
+  yield { type: changes[0]?.type === 'rebuild' ? 'rebuild' : 'committed' }
 }

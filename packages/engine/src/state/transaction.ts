@@ -3,7 +3,7 @@ import type { ExplicitTransaction, OperationOptions, Send } from '@ripstop/sdk'
 import type { Lock, Locker, LockRequest } from './locks.js'
 import { createRows, type Rows } from './rows.js'
 import { checkTransactionSize, type StateHost } from './state-host.js'
-import { Op, type CollectionKind, type Snapshot } from './store.js'
+import type { CollectionKind, Snapshot } from './store.js'
 import { WHOLE_COLLECTION, type Transactions } from './transactions.js'
 import type { Batch } from './writer.js'
 
@@ -35,13 +35,15 @@ const OPERATIONS_PER_BREATH = 4_096
 export class Transaction implements ExplicitTransaction, Locker {
   readonly id: number
   readonly birth: number
-  readonly startedAt: number
+  startedAt: number
   readonly held: Lock[] = []
   waiting?: LockRequest
   /** What the system aborted it for. */
   fault?: unknown
   /** Reads take update locks, so that a retry does not run into the same deadlock. */
   isCautious = false
+  /** It has done nothing yet, and waits for a queue's item, so it does not age. */
+  isIdle = false
   /** Joins the record if the transaction writes anything. */
   onWrite?: Enlisted
 
@@ -240,7 +242,8 @@ export class Transaction implements ExplicitTransaction, Locker {
     this.state = 'committing'
     const batch = primary.writer.begin()
     for (const [name, { kind, rows }] of changes ?? []) {
-      if (!this.owner.host.store.tables.has(name)) batch.add(Op.create, name, kind)
+      // Its handle has outlived a removal.
+      if (!primary.kindOf(name)) primary.create(name, kind, batch)
       for (const [key, value] of rows) batch.put(name, key, value)
     }
     if (enlisted) for (const write of enlisted) write(batch)
@@ -279,6 +282,23 @@ export class Transaction implements ExplicitTransaction, Locker {
 
   checkOpen(): void {
     if (!this.isOpen) throw this.closedError()
+  }
+
+  /** A handle can outlive its collection, and meet another kind under the same name. */
+  checkKind({ name, kind }: Collection): void {
+    const actual = this.owner.host.store.tables.get(name)?.kind ?? kind
+    if (actual !== kind) throw wrongKind(name, actual, kind)
+  }
+
+  async whileIdle<Result>(wait: Promise<Result>): Promise<Result> {
+    this.isIdle = !this.changes && !this.enlisted && !this.snapshot && this.held.length <= 1
+    const result = await wait
+    if (this.isIdle && this.primary?.open.delete(this)) {
+      this.startedAt = this.owner.host.clock.now()
+      this.primary.open.add(this)
+    }
+    this.isIdle = false
+    return result
   }
 
   checkWritable(): Transactions {

@@ -2,9 +2,9 @@ import { decodeKey, formatKey, RipstopError, type DeadlockView, type PartitionLo
 import { FreeItems } from './free-items.js'
 import { LockTable, type Lock } from './locks.js'
 import type { StateHost } from './state-host.js'
-import { Op, type CollectionKind } from './store.js'
+import { Op, SystemTable, type CollectionKind } from './store.js'
 import type { Transaction } from './transaction.js'
-import type { Writer } from './writer.js'
+import type { Batch, Writer } from './writer.js'
 
 /** Lock names that no encoded key can have. */
 export const WHOLE_COLLECTION = ''
@@ -55,19 +55,18 @@ export class Transactions {
   }
 
   /** It takes effect for all later writes, since they follow it in the log, so nobody waits for it. */
-  create(name: string, kind: CollectionKind): void {
+  create(name: string, kind: CollectionKind, batch = this.writer.begin()): void {
     this.kinds.set(name, kind)
-    this.writer.begin().add(Op.create, name, kind)
-    if (this.host.store.tables.size <= ADVISED_COLLECTIONS) return
-    this.host.advise(
-      'Many collections',
-      `This partition has over ${ADVISED_COLLECTIONS} collections. Use a few large ones, with tuple keys`,
-    )
+    batch.add(Op.create, name, kind)
   }
 
-  forget(name: string): void {
+  /** `batch` removes the collection. */
+  forget(name: string, batch: Batch): void {
     this.kinds.set(name, undefined)
-    this.freeItems.get(name)?.clear()
+    batch.after(() => {
+      if (!this.kinds.get(name)) this.kinds.delete(name)
+      this.freeItems.delete(name)
+    })
   }
 
   freeItemsOf(name: string): FreeItems {
@@ -91,8 +90,10 @@ export class Transactions {
   }
 
   tick(now: number): void {
+    this.adviseOnCollections()
     const { maxTransactionAgeMs } = this.host.settings
     for (const transaction of this.open) {
+      if (transaction.isIdle) continue
       const ageMs = now - transaction.startedAt
       // They are in order of age.
       if (ageMs < Math.min(LONG_TRANSACTION_MS, maxTransactionAgeMs)) break
@@ -131,6 +132,16 @@ export class Transactions {
         .map(({ collection, key, waits: count }) => ({ collection, key: describeLockKey(key), waits: count })),
       deadlocks: this.deadlocks.toReversed(),
     }
+  }
+
+  private adviseOnCollections(): void {
+    const { tables } = this.host.store
+    if (tables.size <= ADVISED_COLLECTIONS) return
+    if (tables.size - Object.values(SystemTable).filter((id) => tables.has(id)).length <= ADVISED_COLLECTIONS) return
+    this.host.advise(
+      'Many collections',
+      `This partition has over ${ADVISED_COLLECTIONS} collections. Use a few large ones, with tuple keys`,
+    )
   }
 
   private countWait({ collection, key }: Lock): void {

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import type { AppLoader } from '@ripstop/engine'
 import { bundleApp, describeBundle, evaluateBundle } from '@ripstop/host/bundler'
 import { describeApp, type App } from '@ripstop/sdk'
@@ -22,7 +23,7 @@ export class VirtualApps implements AppLoader {
 
   async inspect(bundle: string): ReturnType<AppLoader['inspect']> {
     const app = this.standIns.get(bundle)
-    return app ? { manifest: describeApp(app), codeHash: bundle } : describeBundle(bundle)
+    return app ? { manifest: describeApp(app), codeHash: hash('sha256', bundle) } : describeBundle(bundle)
   }
 
   load(bundle: string, release: number): App {
