@@ -24,6 +24,7 @@ const Counter = defineActor({
       ${onAdd}
       return ctx.state.update('count', (count) => count + by)
     },
+    get: (ctx) => ctx.state.get('count'),
     version: (ctx) => ctx.app.version,
   },
 })
@@ -66,7 +67,7 @@ export class Load {
   private isStopping = false
 
   constructor(
-    private readonly cluster: TestCluster,
+    private readonly cluster: Pick<TestCluster, 'post'>,
     private readonly options: LoadOptions,
   ) {
     this.loops = Array.from({ length: options.connections }, (_, first) => this.loop(first))
@@ -87,6 +88,11 @@ export class Load {
       if (stored !== replies.length) problems.push(`counter ${counter} holds ${stored}, not ${replies.length}`)
     }
     return problems
+  }
+
+  /** No read that begins now may give less. */
+  floorOf(counter: number): number {
+    return this.replies[counter]!.slice(-50).reduce((highest, reply) => Math.max(highest, reply), 0)
   }
 
   /** For a test that ends early, when the cluster may never answer again. */

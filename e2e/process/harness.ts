@@ -39,7 +39,7 @@ export interface ClusterOptions extends RunOptions {
 const children = new Set<ChildProcess>()
 process.on('exit', () => children.forEach((child) => child.kill('SIGKILL')))
 
-function launch([file, ...args]: string[], { cwd, env }: RunOptions): { child: ChildProcess; outcome: Outcome } {
+export function launch([file, ...args]: string[], { cwd, env }: RunOptions): { child: ChildProcess; outcome: Outcome } {
   const child = spawn(file!, args, { cwd, env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] })
   const outcome: Outcome = { code: null, stdout: '', stderr: '' }
   child.stdout.setEncoding('utf8').on('data', (text: string) => (outcome.stdout += text))
@@ -95,6 +95,23 @@ export function writeFiles(folder: string, files: Record<string, string | Uint8A
     writeFileSync(join(folder, name), contents)
   }
   return folder
+}
+
+/** Calls through a gateway. `path` follows `/apps/`, as in `shop/actors/Counter/a/add`. */
+export async function post(
+  { gatewayUrl, token }: { gatewayUrl: string; token: string },
+  path: string,
+  args: unknown[] = [],
+  headers = {},
+  signal?: AbortSignal,
+): Promise<{ status: number; body: any }> {
+  const response = await fetch(`${gatewayUrl}/apps/${path}`, {
+    method: 'POST',
+    body: JSON.stringify(args),
+    headers: { authorization: `Bearer ${token}`, ...headers },
+    signal,
+  })
+  return { status: response.status, body: await response.json() }
 }
 
 /** `ripstop up` on free ports and a temporary folder. It keeps its ports and its data through restarts. */
@@ -186,14 +203,8 @@ export class TestCluster {
     return this.trpc(procedure, { method: 'POST', body: JSON.stringify(input) })
   }
 
-  /** Calls through the gateway. `path` follows `/apps/`, as in `shop/actors/Counter/a/add`. */
-  async post(path: string, args: unknown[] = [], headers = {}): Promise<{ status: number; body: any }> {
-    const response = await fetch(`${this.gatewayUrl}/apps/${path}`, {
-      method: 'POST',
-      body: JSON.stringify(args),
-      headers: { authorization: `Bearer ${this.token}`, ...headers },
-    })
-    return { status: response.status, body: await response.json() }
+  post(path: string, args?: unknown[], headers?: object): ReturnType<typeof post> {
+    return post(this, path, args, headers)
   }
 
   private async trpc<T>(path: string, init: RequestInit): Promise<T> {

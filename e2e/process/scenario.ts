@@ -37,7 +37,7 @@ export const test = baseTest.extend<Fixtures>({
 })
 
 /** Waits for more acknowledged calls, so that a fault always meets a working cluster with calls in flight. */
-export async function progress(load: Load, calls = 50): Promise<void> {
+export async function progress(load: Pick<Load, 'acknowledged'>, calls = 50): Promise<void> {
   const goal = load.acknowledged + calls
   await until(() => load.acknowledged >= goal, `${calls} more calls to be acknowledged`)
 }

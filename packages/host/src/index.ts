@@ -1,3 +1,4 @@
+export { parseServers } from '@ripstop/postgres/address'
 export { lockDataFolder } from './data-folder.js'
 export type { ClusterConfig } from './engine/protocol.js'
 export { Supervisor } from './engine/supervisor.js'

@@ -1,5 +1,5 @@
 export { PostgresBlobs } from './cluster/blobs.js'
-export { Candidacy } from './cluster/candidacy.js'
+export { Candidacy, type Office } from './cluster/candidacy.js'
 export { Directory } from './cluster/directory.js'
 export { ManagerLease } from './cluster/manager-lease.js'
 export { PostgresMetadata } from './cluster/metadata.js'

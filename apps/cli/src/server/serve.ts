@@ -5,7 +5,7 @@ import { inspect } from 'node:util'
 import type { ClusterApi } from '@ripstop/core'
 import { lockDataFolder, type Logger, logTelemetry, Supervisor } from '@ripstop/host'
 import { adminTokenPath, ensureAdminToken } from '@ripstop/host/token'
-import { type EmbeddedFlags, gatewayPortOf } from '../commands/local/server-flags.js'
+import { type EmbeddedFlags, gatewayPortOf, type ServerFlags } from '../commands/local/server-flags.js'
 import { PACKAGE_ROOT } from '../package-root.js'
 import { createPageHandler } from './dashboard.js'
 import { openBrowser } from './open-browser.js'
@@ -23,14 +23,25 @@ export interface Server {
 type OnReady = (server: Server) => void | Promise<void>
 type Cleanup = () => void | Promise<void>
 
+interface Life {
+  logger: Logger
+  signal: AbortSignal
+  /** Run in order when the process stops. */
+  cleanups: Cleanup[]
+}
+
 /** Runs a cluster with its control plane until SIGINT or SIGTERM, then drains it and ends the process. */
-export async function serve(flags: EmbeddedFlags, onReady: OnReady): Promise<void> {
+export function serve(flags: EmbeddedFlags, onReady: OnReady, postgresUrl?: string): Promise<void> {
+  return runUntilStopped(flags, (life) => start(flags, life, onReady, postgresUrl))
+}
+
+export async function runUntilStopped(flags: ServerFlags, begin: (life: Life) => Promise<void>): Promise<void> {
   const logger = openProcessLog(flags)
   const signal = stopSignal(logger)
   const stopped = once(signal, 'abort')
   const cleanups: Cleanup[] = []
   try {
-    await Promise.race([start(flags, { logger, signal, cleanups }, onReady), stopped])
+    await Promise.race([begin({ logger, signal, cleanups }), stopped])
     await stopped
   } finally {
     for (const cleanup of cleanups) await cleanup()
@@ -41,8 +52,9 @@ export async function serve(flags: EmbeddedFlags, onReady: OnReady): Promise<voi
 
 async function start(
   flags: EmbeddedFlags,
-  { logger, signal, cleanups }: { logger: Logger; signal: AbortSignal; cleanups: Cleanup[] },
+  { logger, signal, cleanups }: Life,
   onReady: OnReady,
+  postgresUrl: string | undefined,
 ): Promise<void> {
   const { host, port, publicUrl, set: settings = {} } = flags
   const gatewayPort = gatewayPortOf(flags)
@@ -53,8 +65,10 @@ async function start(
 
   const cluster = new Supervisor(
     {
-      cluster: { mode: 'embedded', dataFolder, nodeCount: flags.nodes },
-      adminToken,
+      cluster:
+        postgresUrl === undefined
+          ? { mode: 'embedded', dataFolder, nodeCount: flags.nodes, adminToken }
+          : { mode: 'control', postgresUrl, adminToken },
       settings,
       gateway: { host, port: gatewayPort, allowedHosts: publicName ? [host, publicName] : [host] },
       maxHeapMb: flags.maxHeap,
@@ -124,7 +138,7 @@ function stopSignal(logger: Logger): AbortSignal {
   return controller.signal
 }
 
-function nameForUrl(host: string): string {
+export function nameForUrl(host: string): string {
   if (host === '0.0.0.0' || host === '::') return 'localhost'
   return isIPv6(host) ? `[${host}]` : host
 }

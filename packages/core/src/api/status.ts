@@ -21,6 +21,8 @@ export interface Wait {
 
 export interface ClusterStatus {
   mode: 'embedded' | 'postgres'
+  /** On PostgreSQL, the node that is the manager. */
+  manager?: string
   at: number
   health: HealthState
   nodes: NodeStatus[]

@@ -13,6 +13,12 @@ export function entryName(table: TableName, key: string): string {
   return `${table}/${key}`
 }
 
+/** Of the partitions that stored records name. */
+export function partitionUidsIn(entries: Map<string, string>): Set<number> {
+  const texts = [...entries].filter(([name]) => name.startsWith(entryName('partitions', '')))
+  return new Set(texts.map(([, text]) => (JSON.parse(text) as Tables['partitions']).uid))
+}
+
 export interface RecordsObserver {
   /** The draft has changed. */
   onPut(change: Change, old: unknown): void

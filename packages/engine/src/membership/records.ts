@@ -18,6 +18,8 @@ export interface NodeRecord {
   upgradeDomain: string
   properties: Record<string, ParameterValue>
   activation: 'active' | 'draining' | 'removing'
+  /** It drains because its process is stopping, so it is active again when it comes back. */
+  isStopping?: boolean
 }
 
 /** One version of an app with one set of parameters and secrets. */

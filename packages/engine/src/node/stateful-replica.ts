@@ -222,7 +222,9 @@ export class StatefulReplica extends Replica {
     const { appliedSequence: sequence, leadership } = this.log
     const { epoch } = this.record
     const isWaiting = !leadership || this.primary?.writer.latest.state === 'pending'
-    const isStalled = isWaiting && this.stall.sequence === sequence && this.stall.epoch === epoch
+    // Without a lease the whole cluster may be waiting for its database, and then no other primary would do better.
+    const isStalled =
+      isWaiting && this.context.member.isValid() && this.stall.sequence === sequence && this.stall.epoch === epoch
     this.stall = { ticks: isStalled ? this.stall.ticks + 1 : 0, sequence, epoch }
     if (this.stall.ticks * heartbeatMs >= STALL_MS) this.stepDown(`it could commit nothing for ${STALL_MS / 1_000} s`)
     else if (this.context.member.unansweredTicks * heartbeatMs > LEASES_UNTIL_STEP_DOWN * leaseMs) {

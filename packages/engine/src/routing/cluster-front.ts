@@ -38,7 +38,7 @@ export class ClusterFront implements Front {
   private readonly router: Router
   private readonly subscriptions = new Map<string, Subscription>()
   private readonly knownTokens = new Map<string, TokenInfo>()
-  private readonly rootHash: string | undefined
+  private rootHash: string | undefined
 
   constructor(
     environment: Environment,
@@ -55,6 +55,12 @@ export class ClusterFront implements Front {
 
   isReady(): boolean {
     return this.member.hasMap
+  }
+
+  /** Where the admin token is another process's, only its hash is known here. */
+  setAdminTokenHash(hashed: string | undefined): void {
+    if (hashed !== this.rootHash) this.knownTokens.clear()
+    this.rootHash = hashed
   }
 
   authenticate(token: string): TokenInfo | undefined {

@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { createServer, type Server } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { parentPort, workerData } from 'node:worker_threads'
-import { encodeError, RipstopError, systemClock } from '@ripstop/core'
+import { encodeError, messageOf, RipstopError, systemClock } from '@ripstop/core'
 import { createGateway, type RunningCluster } from '@ripstop/engine'
 import { createSharedEnvironment } from '../environment/real-environment.js'
 import { containApps } from './contain-apps.js'
@@ -15,6 +15,7 @@ const LISTEN_BACKLOG = 4096
 
 const data = workerData as EngineData
 const post = (message: FromEngine): void => parentPort!.postMessage(message)
+const failToStart = (error: unknown): void => post({ type: 'startFailed', error: encodeError(error) })
 
 async function listen(): Promise<Server> {
   const { host, port } = data.gateway
@@ -50,7 +51,9 @@ async function main(): Promise<void> {
   const turnAway = (socket: { destroy(): void }): void => socket.destroy()
   server.prependListener('connection', turnAway)
 
-  const cluster = await startCluster(data, createSharedEnvironment(vitals.enter))
+  let giveUp = failToStart
+  const cluster = await startCluster(data, createSharedEnvironment(vitals.enter), (error) => giveUp(error))
+  giveUp = (error) => post({ type: 'exiting', crash: { reason: messageOf(error) } })
   cluster.subscribe((batch) => post({ type: 'telemetry', batch }))
   log = (...line) => cluster.logFromApp(...line)
   for (const line of earlyLogs.splice(0)) log(...line)
@@ -72,4 +75,4 @@ async function main(): Promise<void> {
   post({ type: 'ready', gatewayPort: (server.address() as AddressInfo).port })
 }
 
-main().catch((error: unknown) => post({ type: 'startFailed', error: encodeError(error) }))
+main().catch(failToStart)

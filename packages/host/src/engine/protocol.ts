@@ -6,13 +6,36 @@ export interface EmbeddedConfig {
   mode: 'embedded'
   dataFolder: string
   nodeCount: number
+  adminToken: string
 }
 
-export type ClusterConfig = EmbeddedConfig
+/** This process is one node of a cluster on PostgreSQL. */
+export interface NodeConfig {
+  mode: 'node'
+  postgresUrl: string
+  name: string
+  faultDomain: string
+  upgradeDomain: string
+  properties: Record<string, string>
+  /** Where it listens for the cluster's other processes, and the host by which they reach it. */
+  host: string
+  port: number
+  advertise: string
+  /** The operator vouches that the database is replicated in a way that PostgreSQL cannot see. */
+  isStorageReplicated: boolean
+}
+
+/** This process is the control plane of a cluster on PostgreSQL. It has a gateway, and runs no app. */
+export interface ControlConfig {
+  mode: 'control'
+  postgresUrl: string
+  adminToken: string
+}
+
+export type ClusterConfig = EmbeddedConfig | NodeConfig | ControlConfig
 
 export interface EngineConfig {
   cluster: ClusterConfig
-  adminToken: string
   settings: Partial<Settings>
   gateway: { host: string; port: number; allowedHosts: string[] }
 }

@@ -1,16 +1,25 @@
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
+import { DEFAULT_SETTINGS } from '@ripstop/core'
 import { type RunningCluster, startEmbeddedCluster } from '@ripstop/engine'
 import { createDisk } from '../environment/disk.js'
 import { InProcessNetwork } from '../environment/network.js'
 import type { SharedEnvironment } from '../environment/real-environment.js'
 import { unlessMissing } from '../files.js'
+import { startControlSide } from '../postgres/control-side.js'
+import { startNodeSide } from '../postgres/node-side.js'
 import type { EngineData } from './protocol.js'
 
-/** Starts the kind of cluster that the configuration names. */
-export function startCluster(data: EngineData, shared: SharedEnvironment): Promise<RunningCluster> {
-  const { cluster, adminToken, settings, crash } = data
-  const { dataFolder, nodeCount } = cluster
+/** Starts the kind of cluster that the configuration names. `restart` asks the supervisor for a new engine. */
+export function startCluster(
+  { cluster, settings, crash }: EngineData,
+  shared: SharedEnvironment,
+  restart: (error: unknown) => void,
+): Promise<RunningCluster> {
+  const surroundings = { shared, settings: { ...DEFAULT_SETTINGS, ...settings }, restart }
+  if (cluster.mode === 'node') return startNodeSide(cluster, surroundings, crash)
+  if (cluster.mode === 'control') return startControlSide(cluster, surroundings)
+  const { dataFolder, nodeCount, adminToken } = cluster
   const nodesFolder = join(dataFolder, 'nodes')
   const network = new InProcessNetwork()
   return startEmbeddedCluster({

@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises'
 import { type ClusterApi, type ClusterConnection, messageOf, RipstopError, type TelemetryBatch } from '@ripstop/core'
 import type { Logger } from '../logger.js'
+import { apiOver } from './api-proxy.js'
 import { EngineThread, type ThreadOptions } from './engine-thread.js'
 import type { Crash } from './protocol.js'
 
@@ -15,11 +16,7 @@ const MAX_CRASHES_BEFORE_READY = 10
 
 /** Runs the engine in a worker thread, restarts it from disk when it dies, and stands for it in this thread. */
 export class Supervisor implements ClusterConnection {
-  readonly api = new Proxy({} as ClusterApi, {
-    // Without `then`, the object can pass through a promise.
-    get: (_, method) =>
-      method === 'then' ? undefined : (input: unknown) => this.request(method as keyof ClusterApi, input),
-  })
+  readonly api = apiOver((method, input) => this.request(method, input))
   /** Resolves to the gateway's port when the engine first serves, and rejects if it cannot start. */
   readonly ready: Promise<number>
   private readonly listeners = new Set<(batch: TelemetryBatch) => void>()

@@ -7,11 +7,17 @@ import { ManagerLease } from './manager-lease.js'
 
 const RENEWALS_PER_LEASE = 5
 
+/** A manager at work under one lease. */
+export interface Office {
+  onRenewal(): void
+  /** Takes effect at once. */
+  end(): void
+}
+
 export interface CandidacyOptions {
   name: string
   leaseMs: number
-  /** Starts a manager, and gives what ends it at once. */
-  onElected(lease: ManagerLease): () => void
+  onElected(lease: ManagerLease): Office
   fail(error: unknown): void
 }
 
@@ -43,7 +49,7 @@ export class Candidacy {
   private async run(): Promise<void> {
     const { name, leaseMs } = this.options
     while (this.isStanding) {
-      const vacancy = this.directory.vacancy()
+      const vacancy = this.directory.vacancy(leaseMs)
       const lease = vacancy && (await ManagerLease.acquire(this.session, name, leaseMs, vacancy).catch(() => undefined))
       if (lease) await this.hold(lease)
       await this.directory.nextPoll()
@@ -51,7 +57,7 @@ export class Candidacy {
   }
 
   private async hold(lease: ManagerLease): Promise<void> {
-    const end = this.options.onElected(lease)
+    const office = this.options.onElected(lease)
     try {
       let waitMs = 0
       // A failed renewal changes nothing but the lease: the database may be away from every candidate.
@@ -60,13 +66,14 @@ export class Candidacy {
         waitMs = this.options.leaseMs / RENEWALS_PER_LEASE
         try {
           if (!(await lease.renew())) return
+          office.onRenewal()
         } catch (error) {
           if (hasCode(error, 'damaged')) throw error
           waitMs = Math.min(waitMs, POLL_MS)
         }
       }
     } finally {
-      end()
+      office.end()
     }
     // If this fails, the lease runs out instead.
     await lease.release().catch(() => undefined)

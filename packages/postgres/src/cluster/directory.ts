@@ -47,10 +47,16 @@ export class Directory {
   private revision = -1
   /** On the monotonic clock: the span in which every poll showed the lease as it is now. */
   private unchanged?: { from: number; to: number }
+  private renewalSeenAt = -Infinity
   private waiters: (() => void)[] = []
 
   constructor(private readonly database: Database) {
     this.session = database.session('directory')
+  }
+
+  /** The lease's holder is at work, as far as this process has seen. */
+  get isLeaseRenewed(): boolean {
+    return Boolean(this.lease?.holder) && performance.now() - this.renewalSeenAt < (this.lease?.leaseMs ?? 0)
   }
 
   /** Gives the node's new incarnation. */
@@ -61,6 +67,7 @@ export class Directory {
 
   async setAdminTokenHash(hash: string): Promise<void> {
     await this.session.query('update ripstop.cluster set admin_token_hash = $1', [hash])
+    this.adminTokenHash = hash
   }
 
   async refresh(): Promise<void> {
@@ -70,6 +77,7 @@ export class Directory {
     const isSame = lease.term === this.lease?.term && lease.renewals === this.lease.renewals
     // From the first answer to the latest question, so that a slow poll never lengthens it.
     this.unchanged = { from: (isSame ? this.unchanged?.from : undefined) ?? performance.now(), to: sentAt }
+    if (this.lease && !isSame) this.renewalSeenAt = performance.now()
     this.lease = lease
     this.revision = revision
     this.adminTokenHash = adminTokenHash ?? undefined
@@ -102,9 +110,11 @@ export class Directory {
   }
 
   /** The lease's row, if it is free to take. */
-  vacancy(): LeaseRow | undefined {
+  vacancy(leaseMs: number): LeaseRow | undefined {
     const { lease, unchanged } = this
     if (!lease || !unchanged) return undefined
-    return lease.holder === null || unchanged.to - unchanged.from >= lease.leaseMs ? lease : undefined
+    // A manager waits out its predecessor's grants by its own lease time, so longer ones must be over before it starts.
+    const waitMs = (lease.holder === null ? 0 : lease.leaseMs) + Math.max(0, lease.leaseMs - leaseMs) * 2
+    return Math.max(0, unchanged.to - unchanged.from) >= waitMs ? lease : undefined
   }
 }

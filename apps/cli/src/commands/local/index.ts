@@ -1,6 +1,15 @@
 import type { Command } from 'commander'
 import type { DevFlags } from './dev.js'
-import { addEmbeddedFlags, addServerFlags, collectPair, parsePort } from './server-flags.js'
+import type { NodeFlags } from './node.js'
+import {
+  addEmbeddedFlags,
+  addServerFlags,
+  collectPair,
+  parseHost,
+  parseName,
+  parsePort,
+  postgresOption,
+} from './server-flags.js'
 import type { UpFlags } from './up.js'
 
 /** The commands that need no running cluster. Each loads its code only when it runs, so that all start fast. */
@@ -10,6 +19,7 @@ export function addLocalCommands(program: Command): void {
   addEmbeddedFlags(addServerFlags(program.command('up')))
     .description('Start a cluster in this process, with its dashboard and gateway')
     .option('--no-demo', 'do not deploy the sample shop on the first start')
+    .addOption(postgresOption('be the control plane of the nodes that share this database').conflicts('nodes'))
     .addHelpText(
       'after',
       `
@@ -19,9 +29,31 @@ Examples:
   ripstop up
   ripstop up --port 8080 --data /var/lib/ripstop --no-demo --no-open
   ripstop up --host 0.0.0.0 --public-url https://ripstop.example.com
+  ripstop up --postgres postgres://ripstop@db.example.com/ripstop
   ripstop up --set callTimeoutMs=60000 --set maxValueBytes=8388608`,
     )
     .action(async (flags: UpFlags) => (await import('./up.js')).up(flags))
+
+  const node = program
+    .command('node')
+    .description('Run one node of a cluster on PostgreSQL, with its gateway')
+    .addOption(postgresOption('the database that the cluster shares').makeOptionMandatory())
+    .requiredOption('--name <name>', 'the same at every start, and unique in the cluster', parseName)
+  addServerFlags(node, 'node')
+    .option('--advertise <host>', 'how other machines reach this one (default: --host)', parseHost)
+    .option('--fault-domain <name>', 'nodes that can fail together share one (default: the name)', parseName)
+    .option('--upgrade-domain <name>', 'nodes that are upgraded together share one (default: the name)', parseName)
+    .option('--property <name=value>', 'for placement constraints (repeatable)', collectPair)
+    .option('--replicated-storage', 'the database is replicated below PostgreSQL, so it needs no standby')
+    .addHelpText(
+      'after',
+      `
+SIGTERM moves the node's primaries away, then stops it. "ripstop up --postgres URL" serves the dashboard.
+
+Example:
+  ripstop node --postgres postgres://ripstop@db.example.com/ripstop --name n1 --host 10.0.0.11`,
+    )
+    .action(async (flags: NodeFlags) => (await import('./node.js')).runNode(flags))
 
   program.commandsGroup('Write an app:')
 

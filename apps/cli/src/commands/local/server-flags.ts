@@ -11,7 +11,6 @@ export interface ServerFlags {
   publicUrl?: string
   set?: Partial<Settings>
   maxHeap?: number
-  otlpUrl?: string
   logLevel: LoggerOptions['level']
   logFormat?: 'text' | 'json'
   json?: boolean
@@ -22,23 +21,32 @@ export interface EmbeddedFlags extends ServerFlags {
   data: string
   nodes: number
   retentionDays?: number
+  otlpUrl?: string
   open: boolean
 }
 
+const PORTS = {
+  cluster: {
+    port: 19_080,
+    portHelp: 'of the dashboard and its API',
+    publicUrlHelp: 'where browsers reach the dashboard',
+  },
+  node: { port: 19_090, portHelp: 'for traffic between nodes', publicUrlHelp: 'where callers reach the gateway' },
+}
 const MAX_PORT = 65_535
 export const parsePort = wholeNumber(0, MAX_PORT)
 
-export function addServerFlags(command: Command): Command {
+export function addServerFlags(command: Command, kind: keyof typeof PORTS = 'cluster'): Command {
+  const { port, portHelp, publicUrlHelp } = PORTS[kind]
   const logLevel = new Option('--log-level <level>', 'the least to log').choices(['debug', 'info', 'warn', 'error'])
   const logFormat = new Option('--log-format <format>', 'text on a terminal, else json').choices(['text', 'json'])
   return command
-    .option('--port <port>', 'of the dashboard and its API; 0 picks a free one', parsePort, 19_080)
+    .option('--port <port>', `${portHelp}; 0 picks a free one`, parsePort, port)
     .option('--gateway-port <port>', 'of the gateway, which callers use (default: port + 1)', parsePort)
     .option('--host <address>', 'the address to listen on', parseHost, '127.0.0.1')
-    .option('--public-url <url>', 'where browsers reach the dashboard, if through a proxy or a host name', parseUrl)
+    .option('--public-url <url>', `${publicUrlHelp}, if through a proxy or a host name`, parseUrl)
     .option('--set <name=value>', 'change a limit or a timeout (repeatable)', collectSetting)
     .option('--max-heap <MB>', 'memory for state and apps (default: 75% of all)', wholeNumber(64, 2 ** 24))
-    .option('--otlp-url <url>', 'send traces to this OpenTelemetry collector', parseUrl)
     .addOption(logLevel.default('info'))
     .addOption(logFormat)
     .option('--json', 'once ready, print the addresses as JSON')
@@ -49,7 +57,21 @@ export function addEmbeddedFlags(command: Command): Command {
     .option('--data <dir>', 'where all state is kept', DEFAULT_DATA_FOLDER)
     .option('--nodes <count>', 'the size of a new cluster; an existing one keeps its nodes', wholeNumber(1, 100), 5)
     .option('--retention-days <days>', 'how long history is kept (default: 30)', wholeNumber(1, 36_500))
+    .option('--otlp-url <url>', 'send traces to this OpenTelemetry collector', parseUrl)
     .option('--no-open', 'do not open the browser')
+}
+
+/** It has no parser, since commander would quote a bad URL, password and all. */
+export function postgresOption(description: string): Option {
+  return new Option('--postgres <url>', description).env('RIPSTOP_POSTGRES_URL')
+}
+
+export function parseName(text: string): string {
+  const name = text.trim()
+  if (/^[a-z\d][\w.-]{0,62}$/i.test(name) && name !== 'manager') return name
+  throw new InvalidArgumentError(
+    'It must be up to 63 letters, digits, dots, dashes and underscores, and not "manager".',
+  )
 }
 
 export function gatewayPortOf({ port, gatewayPort }: ServerFlags): number {
@@ -91,7 +113,7 @@ function wholeNumber(min: number, max: number): (text: string) => number {
   }
 }
 
-function parseHost(text: string): string {
+export function parseHost(text: string): string {
   const host = text.trim().replace(/^\[(.*)\]$/, '$1')
   // Node would take an empty one to mean every address.
   if (!/^[\w.:%-]+$/.test(host)) throw new InvalidArgumentError('It must be an IP address or a host name.')

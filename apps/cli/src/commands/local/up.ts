@@ -4,13 +4,17 @@ import { join } from 'node:path'
 import { messageOf } from '@ripstop/core'
 import { loadSamples } from '../../server/samples.js'
 import { serve, type Server } from '../../server/serve.js'
+import { takePostgresUrl } from './postgres-url.js'
 import type { EmbeddedFlags } from './server-flags.js'
 
 export interface UpFlags extends EmbeddedFlags {
   demo: boolean
+  postgres?: string
 }
 
 export function up(flags: UpFlags): Promise<void> {
+  // A cluster of machines is no place for a demo that nobody asked for.
+  if (flags.postgres !== undefined) return serve(flags, () => {}, takePostgresUrl(flags.postgres))
   return serve(flags, (server) =>
     onFirstStart(server, flags.demo).catch((error: unknown) =>
       server.logger.warn(`The demo was not deployed: ${messageOf(error)}`),

@@ -126,7 +126,7 @@ function checkOthersRemain({ map }: ManagerContext, name: string): void {
 function setActivation(context: ManagerContext, name: string, activation: NodeRecord['activation']): void {
   const node = context.map.requireNode(name)
   if (node.activation === activation) return
-  context.records.put('nodes', name, { ...node, activation })
+  context.records.put('nodes', name, { ...node, activation, isStopping: undefined })
   const change = { active: 'is active', draining: 'is being drained', removing: 'is being removed' }[activation]
   context.emit({ type: 'node', node: name, message: `${name} ${change}` })
 }
