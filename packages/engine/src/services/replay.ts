@@ -52,6 +52,7 @@ export class Replay {
     const row = String(this.nextOrdinal++)
     const { scope } = this
     const callsBefore = scope.callCount
+    const recorded = this.recorded?.get(row)
     let result: CallOutcome
     let isWritten = false
     const rowsFor = (outcome: CallOutcome): [string, CallOutcome][] =>
@@ -65,7 +66,7 @@ export class Replay {
       if (!isWritten) (this.unwritten ??= []).push(...rowsFor(outcome))
     }
     return {
-      replay: this.recorded?.has(row) ? () => this.replayStep(row) : undefined,
+      replay: recorded && (() => this.replayStep(row, recorded)),
       prepare: (value) =>
         (result = { isOk: true, value: encodeValue(value, 'The result of transact', scope.host.settings.maxNesting) }),
       write: (batch) => {
@@ -103,14 +104,13 @@ export class Replay {
     invocation.onProgress(batch, bytes)
   }
 
-  private replayStep(row: string): unknown {
+  private replayStep(row: string, { outcome }: Receipt): unknown {
     const calls = this.recorded?.get(row + CALLS)?.outcome
     // The step's own calls are skipped with it. Later calls to the same targets must still get their old ids.
     for (const [callee, count] of calls?.isOk ? (decodeValue(calls.value) as Map<string, number>) : []) {
       this.scope.ordinals ??= new Map()
       this.scope.ordinals.set(callee, Math.max(count, this.scope.ordinals.get(callee) ?? 0))
     }
-    const { outcome } = this.recorded?.get(row) as Receipt
     if (outcome.isOk) return decodeValue(outcome.value)
     throw decodeError(outcome.error)
   }

@@ -8,7 +8,7 @@ import {
   type Operation,
 } from '@ripstop/core'
 import { partitionId } from '../../membership/records.js'
-import { decodeOps } from '../../state/store.js'
+import { decodeOps, Op } from '../../state/store.js'
 import type { ManagerContext } from '../context.js'
 import { checkAppName, inspectBundle, resolveParameters } from './deploy-input.js'
 import type { Deployments } from './deployments.js'
@@ -39,6 +39,7 @@ export async function restore(
   checkAppName(name)
   const { manifest, codeHash } = await inspectBundle(context, backup.bundle)
   checkWhole(manifest, backup, chunks)
+  await checkRows(context, backup, chunks)
   const parameters = resolveParameters(manifest.parameters, backup.parameters, {})
   const replaced = map.apps.get(name)
   const secrets = { ...map.release(replaced?.release)?.secrets, ...input.secrets }
@@ -87,6 +88,17 @@ function checkWhole({ services }: AppManifest, { partitions }: BackupManifest, c
   const missing = expected.find((partition) => !present.has(partition))
   if (missing === undefined && partitions.length === expected.length && chunks.length === expected.length) return
   throw new RipstopError('damaged', `The backup does not match its own code${missing ? `: it lacks ${missing}` : ''}`)
+}
+
+/** Reads every chunk, so that a missing one is found while the app is still there. */
+async function checkRows({ blobs }: ManagerContext, { partitions }: BackupManifest, chunks: string[][]): Promise<void> {
+  for (const [at, { service, index, rows }] of partitions.entries()) {
+    let found = 0
+    for (const name of chunks[at] ?? [])
+      found += decodeOps(await blobs.get(name)).filter((code, slot) => slot % 4 === 0 && code === Op.set).length
+    if (found !== rows)
+      throw new RipstopError('damaged', `The backup has ${found} of the ${rows} rows of ${service}/${index}`)
+  }
 }
 
 /** A partition that cannot be asked counts as newer. */
