@@ -131,3 +131,8 @@ export function wireError(code: ErrorCode, message: string, retryAfterMs?: numbe
 function clip(text: string): string {
   return text.slice(0, MAX_TEXT_LENGTH).toWellFormed()
 }
+
+/** Stacks show the app's source paths, which are neither for callers nor worth storing for them. */
+export function withoutStacks({ stack: _stack, cause, ...error }: WireError): WireError {
+  return cause ? { ...error, cause: withoutStacks(cause) } : error
+}

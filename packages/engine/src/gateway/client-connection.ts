@@ -5,6 +5,7 @@ import {
   FrameBatcher,
   fromWireKey,
   wireError,
+  withoutStacks,
   type CallFrame,
   type ClientFrame,
   type GatewayFrame,
@@ -15,7 +16,6 @@ import type { WebSocket } from 'ws'
 import type { ActorEvent, CallRequest } from '../routing/front.js'
 import type { GatewayContext } from './context.js'
 import { parseIdempotencyKey, parseTraceparent } from './parsing.js'
-import { withoutStacks } from './replies.js'
 import { MAX_STREAM_BUFFER_BYTES, type Stream } from './streams.js'
 
 const MAX_SUBSCRIPTIONS = 10_000

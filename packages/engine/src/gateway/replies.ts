@@ -38,11 +38,6 @@ export function refuseUpgrade(socket: Duplex, error: WireError): void {
   socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${lines.join('')}\r\n${body}`, () => socket.destroy())
 }
 
-/** Stacks show the app's source paths, which are for operators. */
-export function withoutStacks({ stack: _stack, cause, ...error }: WireError): WireError {
-  return cause ? { ...error, cause: withoutStacks(cause) } : error
-}
-
 function statusOf(error: WireError): number {
   return STATUS_OF.get(error.code) ?? (error.isTransient ? 503 : 500)
 }

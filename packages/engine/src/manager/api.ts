@@ -16,6 +16,8 @@ import { withoutHealthy, type Health } from './health.js'
 import type { Elections } from './partitions/elections.js'
 import { StatusReader } from './status.js'
 
+const NAME_ORDER = new Intl.Collator('en', { numeric: true })
+
 interface Parts {
   front: Front
   health: Health
@@ -29,8 +31,7 @@ export function createApi(context: ManagerContext, { front, health, upgrades, el
   const backups = new Backups(context)
   const injector = new Injector(context, elections)
   const chaos = new Chaos(context, injector, health)
-  const byName = (a: { name: string }, b: { name: string }): number =>
-    a.name.localeCompare(b.name, 'en', { numeric: true })
+  const byName = (a: { name: string }, b: { name: string }): number => NAME_ORDER.compare(a.name, b.name)
   return {
     ...inspectionCommands(context, front),
     ...policyCommands(context),

@@ -1,4 +1,4 @@
-import type { Clock, Settings, WireError } from '@ripstop/core'
+import { withoutStacks, type Clock, type Settings, type WireError } from '@ripstop/core'
 import type { CallOutcome } from '../routing/front.js'
 import { EXPIRY_SLACK_MS, sessionCallId } from '../routing/messages.js'
 import { justAfter, scan } from '../state/rows.js'
@@ -69,7 +69,7 @@ export class Receipts {
     tag: string | number,
     outcome = NO_OUTCOME,
   ): void {
-    const result = outcome.isOk ? `v${outcome.value}` : `e${JSON.stringify(outcome.error)}`
+    const result = outcome.isOk ? `v${outcome.value}` : `e${JSON.stringify(withoutStacks(outcome.error))}`
     // In whole seconds, which keeps the row short and the number a small integer.
     batch.add(Op.set, TABLE, row, `${Math.ceil(expiresAt / 1_000).toString(36)}|${fingerprint}|${tag}|${result}`)
     if (expiresAt < this.earliestExpiry) this.earliestExpiry = expiresAt
