@@ -1,8 +1,9 @@
 import { RipstopError } from '@ripstop/core'
 import type { SimulatedCluster } from '../cluster/simulated-cluster.js'
+import { partitionsOf } from '../cluster/wholeness.js'
 import type { NetworkWeather } from '../world/network.js'
 import { MISHAPS, type ChaosKind } from './mishaps.js'
-import { Storm } from './storm.js'
+import { Storm, tolerate } from './storm.js'
 
 export type { ChaosKind }
 
@@ -21,6 +22,8 @@ export interface SimulatedChaosOptions {
 }
 
 const WARNING_MS = 5
+/** Once all is healed, the manager has heard from every replica by then. */
+const REPORTS_IN_MS = 5_000
 
 /** Injects faults at rates that the seed picks. It never destroys more than the cluster promises to survive. */
 export class Chaos {
@@ -57,11 +60,33 @@ export class Chaos {
       this.cluster.network.weather = {}
       await ended
       await this.cluster.faults.heal()
+      if (storm.mayNeedOperator) await this.recoverStuckPartitions()
       for (const takeBack of storm.leftToTakeBack) await takeBack()
       this.hasLostMemory = this.mayHaveLostVolatileState
       this.running = undefined
     }
     await this.cluster.heal()
+  }
+
+  /**
+   * With one copy destroyed and the end of another's log torn, no copy is provably complete, and the partition waits
+   * for an operator. The best copy does have every write, so going on from it must lose nothing.
+   */
+  private async recoverStuckPartitions(): Promise<void> {
+    const { cluster } = this
+    const haveAllQuorum = async (): Promise<boolean> => {
+      const status = await cluster.api.status()
+      if (status.nodes.some((node) => node.status === 'down')) return false
+      const partitions = partitionsOf(status).map(({ partition }) => partition)
+      for (const { id, mustReturn } of partitions) {
+        if (!mustReturn || mustReturn.nodes.length > 0) continue
+        cluster.world.note('operator', `recover ${id}`)
+        await cluster.api.recoverPartition({ partition: id }).catch(tolerate)
+      }
+      return partitions.every(({ mustReturn }) => !mustReturn)
+    }
+    await cluster.world.scheduler.sleep(REPORTS_IN_MS)
+    await cluster.until(haveAllQuorum, { describe: () => 'every partition to have a quorum' })
   }
 
   private async rage(storm: Storm, kinds: ChaosKind[], options: SimulatedChaosOptions): Promise<void> {
@@ -92,7 +117,7 @@ export class Chaos {
       void mishap.then(() => underWay.delete(mishap))
       if (isSevere) continue
       await mishap
-      await this.cluster.settle()
+      if (!storm.isOver) await this.cluster.settle()
     }
     await Promise.all(underWay)
   }

@@ -45,13 +45,17 @@ function processRestart(end: ProcessEnd): Strike {
   return (storm) =>
     storm.take(['process'], async () => {
       const { faults } = storm.cluster
+      const stop = (how: ProcessEnd): Promise<void> => {
+        if (how === 'powerLoss') storm.notePowerLoss()
+        return faults.stopProcess(how)
+      }
       storm.mayHaveLostVolatileState = true
-      await faults.stopProcess(end)
+      await stop(end)
       // Recovery has its own writes to get wrong, so sometimes it is cut short too.
       while (!storm.isOver && storm.dice.chance(0.3)) {
         const interrupted = faults.startProcess().catch(tolerate)
         await storm.sleep(storm.dice.spread(0.1, 50))
-        await faults.stopProcess(storm.dice.pick(['kill', 'powerLoss']))
+        await stop(storm.dice.pick(['kill', 'powerLoss']))
         await interrupted
       }
       do {
@@ -88,7 +92,10 @@ const KINDS = {
     weight: 3,
     strike(storm) {
       const nodes = storm.isSevere && storm.dice.chance(0.5) ? someOf(storm, storm.nodes) : [storm.pickNode()]
-      return outage(storm, nodes, () => storm.cluster.faults.powerLoss(...nodes))
+      return outage(storm, nodes, () => {
+        storm.notePowerLoss()
+        return storm.cluster.faults.powerLoss(...nodes)
+      })
     },
   },
   blackout: { weight: 1, isSevere: true, strike: processRestart('powerLoss') },

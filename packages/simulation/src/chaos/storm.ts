@@ -22,6 +22,8 @@ export class Storm {
   readonly dice: Dice
   isOver = false
   mayHaveLostVolatileState = false
+  /** A disk was damaged and power was lost, with no repair in between. */
+  mayNeedOperator = false
   readonly leftToTakeBack: (() => Promise<Operation>)[] = []
   private status: ClusterStatus | undefined
   /** Parts that a fault has taken and will give back; `process` stands for all. */
@@ -30,6 +32,7 @@ export class Storm {
   /** The node whose disk, and the node whose memory, may not have been repaired yet. */
   private damaged: string | undefined
   private crashed: string | undefined
+  private mayHaveTornLog = false
   private givenBackAtMs = -Infinity
 
   constructor(
@@ -77,7 +80,9 @@ export class Storm {
       this.status = status
       const { leaseMs, heartbeatMs } = cluster.settings
       const isCurrent = this.taken.size === 0 && askedAtMs - this.givenBackAtMs > leaseMs + 2 * heartbeatMs
-      if (isCurrent && !whyNotWhole(status)) this.damaged = this.crashed = undefined
+      if (!isCurrent || whyNotWhole(status)) return
+      this.damaged = this.crashed = undefined
+      this.mayHaveTornLog = false
     }, tolerate)
     await Promise.race([seen, this.sleep(1)])
   }
@@ -121,7 +126,12 @@ export class Storm {
     this.crashed = node
   }
 
-  /** Whether the node's data may be destroyed: every other copy is whole, and they are a majority. */
+  notePowerLoss(): void {
+    this.mayHaveTornLog = true
+    this.mayNeedOperator ||= this.damaged !== undefined
+  }
+
+  /** Whether the node's data may be destroyed: no other copy is, and they are a majority. */
   claimDamage(node: string): boolean {
     const hasSpares = this.partitions.every(
       ({ service, partition }) =>
@@ -129,6 +139,7 @@ export class Storm {
     )
     if (this.damaged !== undefined || !hasSpares || this.nodes.length < MIN_COPIES_TO_SPARE_ONE) return false
     this.damaged = node
+    this.mayNeedOperator ||= this.mayHaveTornLog
     return true
   }
 

@@ -85,7 +85,10 @@ export class Callers {
     const request = { ...address, method, args: encodeValue(args, 'arguments') }
     const outcome = await this.faults.process.ask(
       'gateway',
-      ({ front }) => new Promise<CallOutcome>((done) => front.call(request, done)),
+      ({ front }) => {
+        if (!front.isReady()) throw new RipstopError('unavailable', 'The cluster is not ready yet')
+        return new Promise<CallOutcome>((done) => front.call(request, done))
+      },
       replyLost,
     )
     this.world.scheduler.trace.mixText(outcome.isOk ? outcome.value : String(outcome.error.code))

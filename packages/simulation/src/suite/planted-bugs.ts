@@ -11,8 +11,56 @@ export interface PlantedBug {
 }
 
 const MAX_SEEDS = 1_000
+/** A write that was lost may have been read first, which is then what shows. */
+const LOST_WRITE: Rule[] = ['lost write', 'dirty read']
 
-export const PLANTED_BUGS: PlantedBug[] = []
+export const PLANTED_BUGS: PlantedBug[] = [
+  {
+    name: 'Acknowledging before the sync',
+    patches: [
+      {
+        file: 'storage/journal.ts',
+        find: 'if (this.records.length > 0) this.waiting.push(callback) else if (this.syncing) this.syncing.push(callback) else callback()',
+        replace: 'callback()',
+      },
+    ],
+    caughtAs: LOST_WRITE,
+  },
+  {
+    name: 'Electing a replica that is behind',
+    patches: [{ file: 'manager/partitions/elections.ts', find: 'answers.filter(isComplete)', replace: 'answers' }],
+    caughtAs: LOST_WRITE,
+  },
+  {
+    name: 'Skipping the epoch check',
+    patches: [
+      {
+        file: 'replication/quorum-log.ts',
+        find: 'if (!this.peer || message.epoch < this.epoch) return',
+        replace: 'if (!this.peer) return',
+      },
+    ],
+    caughtAs: [...LOST_WRITE, 'two primaries', 'replicas differ'],
+  },
+  {
+    name: 'Skipping the lease',
+    patches: [
+      { file: 'membership/member.ts', find: 'return this.clock.monotonic() < this.leaseEnd', replace: 'return true' },
+    ],
+    caughtAs: ['stale read', 'two primaries'],
+  },
+  {
+    name: 'Dropping receipts',
+    patches: [
+      {
+        file: 'services/calls.ts',
+        find: 'twin ? undefined : primary.receipts.find(incoming.id)',
+        replace: 'undefined',
+      },
+    ],
+    caughtAs: ['applied twice'],
+  },
+]
 
 /** The report of the first seed that catches the bug. */
 export async function huntPlantedBug({ patches, caughtAs }: PlantedBug, jobs = 1): Promise<SeedReport | undefined> {

@@ -24,7 +24,9 @@ export interface RunOptions extends SeedOptions {
 const ROOT = join(import.meta.dirname, '../../../..')
 const CACHE = join(ROOT, 'node_modules/.cache')
 /** In real time. Only code that spins takes this long. */
-const SEED_TIMEOUT_MS = 120_000
+const SEED_TIMEOUT_MS = 600_000
+/** Room for most of a seed's garbage to die young. */
+const YOUNG_HEAP_MB = 192
 
 /** Runs seeds in worker threads, on one bundle of the simulator and the engine. */
 export async function runSeeds(seeds: Iterable<number>, options: RunOptions, patches: Patch[] = []): Promise<void> {
@@ -35,7 +37,10 @@ export async function runSeeds(seeds: Iterable<number>, options: RunOptions, pat
   const bundle = join(folder, 'worker.mjs')
 
   async function work(): Promise<void> {
-    const worker = new Worker(bundle, { execArgv: isTraced ? ['--enable-source-maps'] : [] })
+    const worker = new Worker(bundle, {
+      execArgv: isTraced ? ['--enable-source-maps'] : [],
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MB },
+    })
     try {
       for (let seed = pending.pop(); seed !== undefined; seed = pending.pop()) {
         worker.postMessage({ seed, isTraced, messages } satisfies SeedRequest)

@@ -6,5 +6,7 @@ export interface SeedRequest extends SeedOptions {
 }
 
 parentPort?.on('message', ({ seed, ...options }: SeedRequest) => {
+  // Stacks are costly, and a failure can be repeated with them.
+  Error.stackTraceLimit = options.isTraced ? 20 : 0
   void runSeed(seed, options).then((report) => parentPort?.postMessage(report))
 })
