@@ -13,6 +13,8 @@ export interface Environment {
   apps: AppLoader
   /** True near the heap's limit, when writes that grow state are refused. Called often, so it must be cheap. */
   isMemoryLow(): boolean
+  /** The same for `disk`, where its free space can be known before a write fails. */
+  isDiskLow?(): boolean
 }
 
 /** One folder. Paths are relative to it, with `/`. Failures carry Node's error codes, such as `ENOSPC`. */

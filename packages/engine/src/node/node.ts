@@ -78,7 +78,7 @@ export class Node implements NodeContext {
   }
 
   get isDiskFull(): boolean {
-    return this.persistedLogs.isFull
+    return this.persistedLogs.isFull || (this.environment.isDiskLow?.() ?? false)
   }
 
   /** Reads what the node had stored. */
@@ -208,7 +208,7 @@ export class Node implements NodeContext {
       replica.host.counters.activeActors += executor.active
       replica.host.counters.queuedCalls += executor.queued
     }
-    this.reportShortage('Disk', this.isDiskFull, 'The disk is full')
+    this.reportShortage('Disk', this.isDiskFull, 'The disk is nearly full')
     this.reportShortage('Heap', this.environment.isMemoryLow(), 'The heap is nearly full')
     return { progress, policies: this.apps.takePolicySamples(), diskBytes: this.persistedLogs.diskBytes }
   }

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { DEFAULT_SETTINGS } from '@ripstop/core'
 import { type RunningCluster, startEmbeddedCluster } from '@ripstop/engine'
 import { createDisk } from '../environment/disk.js'
+import { watchFreeSpace } from '../environment/free-space.js'
 import { InProcessNetwork } from '../environment/network.js'
 import type { SharedEnvironment } from '../environment/real-environment.js'
 import { unlessMissing } from '../files.js'
@@ -25,7 +26,8 @@ export function startCluster(
   return startEmbeddedCluster({
     environmentOf(name) {
       const isNode = name !== 'manager' && name !== 'gateway'
-      return { ...shared, network, disk: createDisk(join(isNode ? nodesFolder : dataFolder, name), dataFolder) }
+      const folder = join(isNode ? nodesFolder : dataFolder, name)
+      return { ...shared, network, disk: createDisk(folder, dataFolder), isDiskLow: watchFreeSpace(folder) }
     },
     async listNodeFolders() {
       const entries = (await unlessMissing(readdir(nodesFolder, { withFileTypes: true }))) ?? []
