@@ -12,6 +12,8 @@ const program = new Command('ripstop')
   .description(manifest.description)
   .version(manifest.version)
   .showHelpAfterError('Add --help to see the usage.')
+  // With their arguments, the list of commands would leave no room for descriptions.
+  .configureHelp({ subcommandTerm: (command) => command.name() })
   .exitOverride()
   .addHelpText(
     'after',
@@ -25,7 +27,6 @@ Examples:
 The exit code is 0 on success, ${EXIT_FAILED} if the action failed and ${EXIT_BAD_USAGE} if the command line is wrong.`,
   )
 addLocalCommands(program)
-program.commandsGroup('Operate a cluster:')
 addClusterCommands(program)
 
 try {

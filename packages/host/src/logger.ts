@@ -16,7 +16,9 @@ export interface LogRecord {
   app?: string
   node?: string
   partition?: string
-  data?: string
+  /** What an app logged beside its message. */
+  data?: unknown
+  stack?: string
 }
 
 const LEVEL_OF_SEVERITY = { info: 'info', warning: 'warn', error: 'error' } as const
@@ -28,20 +30,41 @@ export function createLogger({ level, formatLine }: LoggerOptions): Logger {
   const write = (line: string): void =>
     void process.stderr.write(formatLine ? `${formatLine(JSON.parse(line) as LogRecord)}\n` : line)
   return pino(
-    { level, base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters: { level: (name) => ({ level: name }) } },
+    {
+      level,
+      base: null,
+      timestamp: false,
+      mixin: () => timeField(Date.now()),
+      formatters: { level: (name) => ({ level: name }) },
+    },
     { write },
   )
 }
 
 /** Copies the cluster's events and its apps' log lines into the process's own log. */
-export function logTelemetry(logger: Logger, { events, logs }: TelemetryBatch): void {
+export function logTelemetry(logger: Logger, { events, logs, droppedLogs }: TelemetryBatch): void {
   for (const event of events) {
-    const { type, severity = 'info', message, app, node, partition } = event
+    const { at, type, severity = 'info', message, app, node, partition } = event
     const level = severity === 'info' && DETAIL.has(type) ? 'debug' : LEVEL_OF_SEVERITY[severity]
     const stack = event.type === 'hookEnded' ? event.error?.stack : undefined
-    logger[level]({ event: type, app, node, partition, data: stack }, message)
+    logger[level]({ ...timeField(at), event: type, app, node, partition, stack }, message)
   }
-  for (const { level, message, app, node, partition, data } of logs) {
-    logger[level]({ app, node, partition, data }, message)
+  for (const { at, level, message, app, node, partition, data } of logs) {
+    logger[level]({ ...timeField(at), app, node, partition, data: data && parseData(data) }, message)
+  }
+  if (droppedLogs > 0) logger.warn({ droppedLogs }, `${droppedLogs} log lines came too fast, and were left out`)
+}
+
+/** A record has the time at which it happened, which is earlier than its arrival from the engine. */
+function timeField(at: number): { time: string } {
+  return { time: new Date(at).toISOString() }
+}
+
+/** Long data arrives cut short, and is then kept as text. */
+function parseData(json: string): unknown {
+  try {
+    return JSON.parse(json)
+  } catch {
+    return json
   }
 }

@@ -14,10 +14,10 @@ export function openProcessLog({ logLevel, logFormat }: ServerFlags): Logger {
   return logger
 }
 
-function formatLine({ time, level, app, partition, node, msg, data }: LogRecord): string {
+function formatLine({ time, level, app, partition, node, msg, data, stack }: LogRecord): string {
   const clock = new Date(time).toTimeString().slice(0, 8)
   const subject = [partition ?? app, node].filter(Boolean).join('@')
-  const line = [clock, level.padEnd(5), subject && `[${subject}]`, msg, data].filter(Boolean).join(' ')
+  const line = [clock, level.padEnd(5), subject && `[${subject}]`, msg, JSON.stringify(data)].filter(Boolean).join(' ')
   // Indented, so that an app's text cannot pass for a line of its own.
-  return plain(line).replaceAll('\n', '\n    ')
+  return plain(stack ? `${line}\n${stack}` : line).replaceAll('\n', '\n    ')
 }

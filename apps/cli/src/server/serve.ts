@@ -1,8 +1,7 @@
 import { once } from 'node:events'
 import { isIPv6 } from 'node:net'
 import { join, resolve } from 'node:path'
-import { inspect } from 'node:util'
-import type { ClusterApi } from '@ripstop/core'
+import { type ClusterApi, messageOf } from '@ripstop/core'
 import { lockDataFolder, type Logger, logTelemetry, Supervisor } from '@ripstop/host'
 import { adminTokenPath, ensureAdminToken } from '@ripstop/host/token'
 import { type EmbeddedFlags, gatewayPortOf, type ServerFlags } from '../commands/local/server-flags.js'
@@ -94,7 +93,7 @@ async function start(
     settings,
     otlpUrl: flags.otlpUrl,
     retentionDays: flags.retentionDays,
-    onError: (error) => logger.error(`In the control plane: ${inspect(error)}`),
+    onError: (error) => logger.error(`In the control plane: ${messageOf(error).trim().replaceAll(/\s+/g, ' ')}`),
   })
   // After the engine, whose last events it stores, and before the lock.
   cleanups.splice(1, 0, () => control.close())

@@ -1,3 +1,4 @@
+import { suggestName } from '@ripstop/core'
 import type { EventDetail, TokenScope } from '@ripstop/core'
 import { z } from 'zod'
 
@@ -145,6 +146,14 @@ const EVENT_TYPES: { [Type in EventDetail['type']]: Type } = {
   node: 'node',
 }
 
+const eventType = z.enum(EVENT_TYPES, {
+  error({ input }) {
+    const types = Object.keys(EVENT_TYPES)
+    const suggestion = suggestName(String(input), types)
+    return `There is no such type of event. ${suggestion ? `Did you mean ${suggestion}?` : `Choose from ${types.join(', ')}`}`
+  },
+})
+
 const place = { app: name.optional(), partition: name.optional(), node: name.optional() }
 const rowCursor = z.string().regex(/^\d{1,15}$/, 'must be the nextCursor of an earlier page')
 
@@ -153,7 +162,11 @@ export const eventQuery = z.strictObject({
   ...place,
   from: time.optional(),
   to: time.optional(),
-  types: z.array(z.enum(EVENT_TYPES)).optional(),
+  /** As `app/Service`. */
+  service: name.optional(),
+  types: z.array(eventType).optional(),
+  /** Leaves out the starts of hooks, and the ends of those that went well. */
+  withoutRoutineHooks: z.boolean().optional(),
   /** This severity or worse. */
   severity: z.enum(['info', 'warning', 'error']).optional(),
   search: text.optional(),
@@ -179,6 +192,8 @@ export const metricsQuery = z.strictObject({
 
 export const logQuery = z.strictObject({
   ...place,
+  /** As `app/Service`. */
+  service: name.optional(),
   /** This level or worse. */
   level: z.enum(['debug', 'info', 'warn', 'error']).optional(),
   search: text.optional(),

@@ -126,11 +126,13 @@ export class EventHistory {
   }
 
   async query(query: EventQuery): Promise<Page<StoredEvent>> {
-    const { app, partition, node, types, severity, search } = query
+    const { app, service, partition, node, types, severity, search, withoutRoutineHooks } = query
     const where: Prisma.EventWhereInput = {
       app,
+      service,
       partition,
       node,
+      NOT: withoutRoutineHooks ? { type: { in: ['hookStarted', 'hookEnded'] }, severity: SEVERITIES.info } : undefined,
       type: types?.length ? { in: types } : undefined,
       severity: severity && { gte: SEVERITIES[severity] },
       message: likeHint(search),

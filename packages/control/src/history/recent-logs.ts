@@ -30,13 +30,15 @@ export class RecentLogs {
     return stored
   }
 
-  query({ app, partition, node, level = 'debug', search, afterId = 0, limit = 200 }: LogQuery): StoredLog[] {
+  query(query: LogQuery): StoredLog[] {
+    const { app, service, partition, node, level = 'debug', search, afterId = 0, limit = 200 } = query
     const lines = app === undefined ? [...this.byApp.values()].flat() : (this.byApp.get(app) ?? [])
     return lines
       .filter(
         (line) =>
           line.id > afterId &&
           LEVELS[line.level] >= LEVELS[level] &&
+          (service === undefined || line.partition?.startsWith(`${service}/`)) &&
           (partition === undefined || line.partition === partition) &&
           (node === undefined || line.node === node) &&
           mentions(search, line.message, line.data),

@@ -127,7 +127,7 @@ export class Injector {
     }
     const { node } = fault
     if (fault.kind === 'stop-node' && !host.isNodeRunning(node))
-      throw new RipstopError('conflict', `${node} is stopped already`)
+      throw new RipstopError('invalidOperation', `${node} is stopped already`)
     if (fault.kind !== 'start-node') await host.stopNode(node)
     if (fault.kind === 'stop-node') return { heal: () => (map.nodes.has(node) ? host.startNode(node) : undefined) }
     for (const stop of this.list())

@@ -35,7 +35,7 @@ export function injectIntoPartition(
   if ('node' in fault) {
     const replica = requireReplica(context, record, fault.node)
     if (fault.kind === 'restart-replica') {
-      if (!isLive(replica)) throw new RipstopError('conflict', `The replica of ${id} on ${fault.node} is down`)
+      if (!isLive(replica)) throw new RipstopError('invalidOperation', `The replica of ${id} on ${fault.node} is down`)
       const restarts = { ...record.restarts, [replica.id]: (record.restarts?.[replica.id] ?? 0) + 1 }
       records.put('partitions', id, { ...record, restarts, cause })
       const isBack = (): boolean => !includes(replicasOf(latest()), replica.id) || view.isReady(latest(), replica)
@@ -80,7 +80,7 @@ export function injectIntoPartition(
 
   if (!view.serviceOf(record).persisted)
     throw new RipstopError('invalidOperation', `${id} is volatile, so for it a quorum loss is a data loss`)
-  if (record.stopped) throw new RipstopError('conflict', `The quorum of ${id} has been taken away already`)
+  if (record.stopped) throw new RipstopError('invalidOperation', `The quorum of ${id} has been taken away already`)
   const voters = votersOf(record).sort(
     (a, b) => Number(a.id === record.primary?.id) - Number(b.id === record.primary?.id),
   )

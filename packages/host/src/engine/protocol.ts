@@ -1,4 +1,4 @@
-import type { ClusterApi, Settings, TelemetryBatch, WireError } from '@ripstop/core'
+import type { ClusterApi, ParameterValue, Settings, TelemetryBatch, WireError } from '@ripstop/core'
 
 // What passes between the supervisor in the main thread and the engine in its worker.
 
@@ -16,7 +16,7 @@ export interface NodeConfig {
   name: string
   faultDomain: string
   upgradeDomain: string
-  properties: Record<string, string>
+  properties: Record<string, ParameterValue>
   /** Where it listens for the cluster's other processes, and the host by which they reach it. */
   host: string
   port: number

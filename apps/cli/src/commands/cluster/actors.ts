@@ -7,7 +7,7 @@ import { clusterCommand, connected, report, requireYes } from './command.js'
 import type { Connection } from './connection.js'
 import { noteNextPage } from './inspect.js'
 import { reportDone } from './operation.js'
-import { wholeNumber } from './parsers.js'
+import { wholeNumber } from '../parsers.js'
 
 export function addActorCommands(program: Command): void {
   const actors = program.command('actors').description('list, look into, deactivate or delete actors')

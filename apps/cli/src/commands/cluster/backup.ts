@@ -8,7 +8,7 @@ import { note } from '../../terminal/output.js'
 import { clusterCommand, connected, hintOnConflict, report } from './command.js'
 import type { Connection } from './connection.js'
 import { follow, printDone, requireSuccess } from './operation.js'
-import { readSecrets, secretOption } from './parsers.js'
+import { readSecrets, secretOption } from '../parsers.js'
 
 export function addBackupCommands(program: Command): void {
   clusterCommand(program, 'backup <app>', "save an app's code, parameters and state as of one moment", [

@@ -23,7 +23,7 @@ export function addCallCommand(program: Command): void {
     .argument('<target>', 'a service or an actor type')
     .argument('<method>')
     .argument('[arguments]', 'a JSON array, or - to read it from standard input')
-    .addOption(new Option('--id <id>', "the actor's id").conflicts('key'))
+    .addOption(new Option('--id <id>', "the actor's id; an actor type needs one").conflicts('key'))
     .option('--int64', 'the id is a bigint')
     .option('--key <key>', 'picks the partition of a partitioned service')
     .option('--idempotency-key <key>', 'a repeat with this key gets the first result, for 24 hours')

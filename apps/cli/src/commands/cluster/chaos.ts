@@ -6,7 +6,7 @@ import { note, print, printTable } from '../../terminal/output.js'
 import { paint, state } from '../../terminal/text.js'
 import { clusterCommand, connected, report } from './command.js'
 import { complete, printDone } from './operation.js'
-import { duration, list, wholeNumber } from './parsers.js'
+import { duration, list, wholeNumber } from '../parsers.js'
 
 interface StartOptions {
   seed?: number

@@ -78,11 +78,6 @@ export function hintOnConflict(cluster: Connection, hint: string | false): (thro
   }
 }
 
-/** A place given as `shop` or as `shop/Bank/0`. */
-export function appOrPartition(place: string | undefined): { app?: string; partition?: string } {
-  return place?.includes('/') ? { partition: place } : { app: place }
-}
-
 export async function readAll<Item>(read: (cursor: string | undefined) => Promise<Page<Item>>): Promise<Item[]> {
   const items: Item[] = []
   let cursor: string | undefined

@@ -7,7 +7,7 @@ import { clusterCommand, connected, readAll, report, requireYes } from './comman
 import type { Connection } from './connection.js'
 import { noteNextPage } from './inspect.js'
 import { printDone } from './operation.js'
-import { wholeNumber } from './parsers.js'
+import { wholeNumber } from '../parsers.js'
 
 interface Selection {
   app?: string

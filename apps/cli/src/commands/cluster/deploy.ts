@@ -1,14 +1,16 @@
 import type { RouterInputs } from '@ripstop/control/types'
 import { RipstopError } from '@ripstop/core'
-import type { AppStatus, DeployPlan, UpgradePolicy } from '@ripstop/core'
+import type { DeployPlan, UpgradePolicy } from '@ripstop/core'
 import { InvalidArgumentError } from 'commander'
 import type { Command } from 'commander'
-import { print, printBlock } from '../../terminal/output.js'
+import { count } from '../../terminal/format.js'
+import { note, print, printBlock } from '../../terminal/output.js'
 import { paint } from '../../terminal/text.js'
 import { clusterCommand, connected, report, requireYes } from './command.js'
 import type { Connection } from './connection.js'
+import { findApp, findNamed } from './names.js'
 import { complete, follow, printDone, requireSuccess } from './operation.js'
-import { choiceOption, duration, pair, readSecrets, secretOption, wholeNumber } from './parsers.js'
+import { choiceOption, duration, pair, readSecrets, secretOption, wholeNumber } from '../parsers.js'
 import { followUpgrade, printOutcome } from './upgrade.js'
 
 interface DeployOptions {
@@ -101,7 +103,7 @@ async function deploy(cluster: Connection, path: string | undefined, options: De
       printDone(`${plan.app} ${plan.toVersion} is running`, operation),
     )
   }
-  const outcome = await followUpgrade(cluster, plan.app, begun, 'forward')
+  const outcome = await followUpgrade(cluster, plan.app, begun, 'deploy')
   report(cluster, { ...plan, ...outcome }, printOutcome)
 }
 
@@ -110,14 +112,6 @@ function printPlan({ app, action, fromVersion, toVersion, changes }: DeployPlan)
   const versions = action === 'create' || fromVersion === toVersion ? toVersion : `${fromVersion} → ${toVersion}`
   print(paint('bold', `${action === 'create' ? 'Create' : 'Upgrade'} ${app} ${versions}`))
   for (const change of changes) printBlock(change)
-}
-
-export async function findApp(cluster: Connection, name: string): Promise<AppStatus> {
-  const { apps } = await cluster.patiently(() => cluster.api.status.query())
-  const app = apps.find((candidate) => candidate.name === name)
-  if (app) return app
-  const known = apps.length > 0 ? `The apps are: ${apps.map((other) => other.name).join(', ')}.` : 'None is deployed.'
-  throw new RipstopError('notFound', `There is no app ${JSON.stringify(name)}. ${known}`)
 }
 
 async function remove(cluster: Connection, app: string, { yes }: { yes?: boolean }): Promise<void> {
@@ -136,10 +130,16 @@ async function scale(cluster: Connection, path: string, options: ScaleOptions): 
   if (!isResized && instances === undefined && placement === undefined) {
     throw new RipstopError('invalidArgument', 'Give --replicas, --min, --instances or --placement.')
   }
-  const current = (await findApp(cluster, app)).services.find(({ name }) => name === service)?.replicas
+  const { apps, nodes } = await cluster.patiently(() => cluster.api.status.query())
+  const current = findNamed(`service in ${app}`, service, findNamed('app', app, apps).services).replicas
   const target = options.replicas ?? current?.target ?? 1
   const replicas = isResized ? { target, min: options.min ?? Math.min(target, current?.min ?? target) } : undefined
   await complete(cluster, cluster.api.updateService.mutate({ app, service, replicas, instances, placement }))
+  if ((options.replicas ?? instances ?? 0) > nodes.length) {
+    note(
+      `A node holds one copy at most, so there are only ${count(nodes.length, 'copy', 'copies')} until nodes are added.`,
+    )
+  }
 }
 
 function instanceCount(text: string): number {

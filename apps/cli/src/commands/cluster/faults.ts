@@ -5,7 +5,7 @@ import type { Command } from 'commander'
 import { note } from '../../terminal/output.js'
 import { clusterCommand, connected, hintOnConflict, report } from './command.js'
 import { complete } from './operation.js'
-import { choiceOption, duration, list, share } from './parsers.js'
+import { choiceOption, duration, list, share } from '../parsers.js'
 import { printFaults } from './status.js'
 
 interface RuleOptions extends Pick<FaultRule, 'effect' | 'share'> {

@@ -1,15 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { RouterInputs, StoredEvent, StoredLog } from '@ripstop/control/types'
+import type { AuditEntry, RouterInputs, StoredEvent, StoredLog } from '@ripstop/control/types'
 import type { Command } from 'commander'
 import { formatTime } from '../../terminal/format.js'
 import { note, print, printBlock, printJson, printTable } from '../../terminal/output.js'
-import { join, pad, paint, state } from '../../terminal/text.js'
-import { appOrPartition, clusterCommand, connected, report } from './command.js'
+import { join, pad, paint, state, widthOf } from '../../terminal/text.js'
+import { clusterCommand, connected, report } from './command.js'
 import type { Connection } from './connection.js'
-import { choiceOption, duration, list, wholeNumber } from './parsers.js'
+import { checkNames, parsePlace } from './names.js'
+import { choiceOption, duration, list, wholeNumber } from '../parsers.js'
 
 const FOLLOW_POLL_MS = 250
 const MAX_PAGE = 10_000
+const MAX_PLACE_WIDTH = 40
 
 type EventQuery = Exclude<RouterInputs['events'], void | undefined>
 
@@ -23,21 +25,23 @@ interface Filters {
 export function addHistoryCommands(program: Command): void {
   const withFilters = (command: Command): Command =>
     command
-      .argument('[app or partition]', 'only those of this app or partition')
+      .argument('[place]', 'only those of this APP, APP/SERVICE or APP/SERVICE/INDEX')
       .option('--node <node>', 'only those of this node')
       .option('--search <text>', 'only those with this text')
       .option('-n, --limit <count>', 'how many of the latest to show', wholeNumber, 50)
       .option('-f, --follow', 'keep printing new ones; with --json, one object a line')
 
   withFilters(
-    clusterCommand(program, 'events', 'show role changes, hooks, upgrades, faults and other events', [
+    clusterCommand(program, 'events', 'show role changes, upgrades, faults and other events', [
       'events --follow',
-      'events shop/Bank/0 --type role',
+      'events shop/Bank/0 --hooks',
+      'events shop --type role,upgrade',
       'events --severity warning --since 1h',
     ]),
   )
     .option('--type <types>', 'only these types, such as role,upgrade,fault', list)
     .addOption(choiceOption('--severity <severity>', 'this or worse', ['info', 'warning', 'error']))
+    .option('--hooks', 'include the start and end of every hook, not only those that went wrong')
     .option('--since <duration>', 'only those this recent', duration)
     .action(connected(events))
 
@@ -57,12 +61,17 @@ export function addHistoryCommands(program: Command): void {
 /** Prints the latest items, and with --follow polls for those after the last, so that a restart leaves no gap. */
 async function tail<Item extends { id: number }>(
   cluster: Connection,
-  { follow, limit }: Filters,
+  place: string | undefined,
+  { follow, limit, node }: Filters,
   latest: Item[],
   readAfter: (id: number) => Promise<Item[]>,
   printItem: (item: Item) => void,
 ): Promise<void> {
   let items = limit === 0 ? [] : latest
+  const unknown = latest.length === 0 ? await checkNames(cluster, place, node) : undefined
+  if (unknown && !follow) throw unknown
+  // What is followed may be about to be deployed.
+  if (unknown) note(unknown.message)
   if (!follow)
     return report(cluster, items, () => (items.length > 0 ? items.forEach(printItem) : note('Nothing matches.')))
   for (let lastId = latest.at(-1)?.id ?? 0; ; lastId = items.at(-1)?.id ?? lastId) {
@@ -78,16 +87,18 @@ async function tail<Item extends { id: number }>(
 async function events(
   cluster: Connection,
   place: string | undefined,
-  options: Filters & Pick<EventQuery, 'severity'> & { type?: EventQuery['types']; since?: number },
+  options: Filters & Pick<EventQuery, 'severity'> & { type?: EventQuery['types']; since?: number; hooks?: boolean },
 ): Promise<void> {
   const { node, search, severity, type: types, since, limit } = options
   const from = since === undefined ? undefined : Math.max(0, Date.now() - since)
-  const filters = { ...appOrPartition(place), node, search, severity, types, from }
+  const withoutRoutineHooks = !options.hooks && types === undefined
+  const filters = { ...parsePlace(place), node, search, severity, types, from, withoutRoutineHooks }
   const read = async (page: EventQuery): Promise<StoredEvent[]> =>
     (await cluster.api.events.query({ ...filters, ...page })).items
   const latest = (await read({ limit: limit || 1 })).reverse()
   await tail(
     cluster,
+    place,
     options,
     latest,
     (id) => read({ order: 'oldestFirst', cursor: String(id), limit: MAX_PAGE }),
@@ -106,10 +117,11 @@ async function logs(
   options: Filters & { level?: StoredLog['level'] },
 ): Promise<void> {
   const { node, search, level, limit } = options
-  const filters = { ...appOrPartition(place), node, search, level }
+  const filters = { ...parsePlace(place), node, search, level }
   const latest = await cluster.api.logs.query({ ...filters, limit: limit || 1 })
   await tail(
     cluster,
+    place,
     options,
     latest,
     (afterId) => cluster.api.logs.query({ ...filters, afterId, limit: MAX_PAGE }),
@@ -121,6 +133,9 @@ function printLog(line: StoredLog): void {
   printLine(line.at, pad(state(line.level), 5), line, line.data ? `${line.message} ${line.data}` : line.message)
 }
 
+/** Grows with the places printed so far, since a stream's widest is not known ahead. */
+let widestPlace = 20
+
 function printLine(
   at: number,
   kind: ReturnType<typeof pad>,
@@ -129,13 +144,9 @@ function printLine(
   severity?: string,
 ): void {
   const [first, ...rest] = message.split(/\r?\n/)
-  print(
-    paint('dim', formatTime(at)),
-    kind,
-    pad(paint('dim', join([partition ?? app, node])), 24),
-    severity && state(severity),
-    first,
-  )
+  const place = join([partition ?? app, node])
+  widestPlace = Math.min(Math.max(widestPlace, widthOf(place)), MAX_PLACE_WIDTH)
+  print(paint('dim', formatTime(at)), kind, pad(paint('dim', place), widestPlace), severity && state(severity), first)
   if (rest.join('').trim()) printBlock(rest.join('\n'), '    ')
 }
 
@@ -145,15 +156,23 @@ async function audit(cluster: Connection, options: { action?: string; search?: s
   report(cluster, entries, () => {
     if (entries.length === 0) return note('Nothing matches.')
     printTable(
-      ['TIME', 'WHO', 'FROM', 'ACTION', 'TARGET', 'OUTCOME'],
+      ['TIME', 'WHO', 'FROM', 'ACTION', 'WHAT', 'OUTCOME'],
       entries.map((entry) => [
         formatTime(entry.at),
         join([entry.tokenId, entry.tokenLabel && paint('dim', `(${entry.tokenLabel})`)]),
         join([entry.address, entry.via === 'signIn' ? 'browser' : '']),
         entry.action,
-        entry.target,
+        describeTarget(entry),
         join([state(entry.outcome), entry.error?.split('\n')[0]], ': '),
       ]),
     )
   })
+}
+
+/** An operation's own description says most; a call is known by its method. */
+function describeTarget({ target, detail }: AuditEntry): string {
+  const fields = JSON.parse(detail) as { operation?: { description: string } } & Record<string, unknown>
+  const parts = [fields.target, fields.type, fields.id, fields.method, fields.policy, fields.scope]
+  const named = parts.filter((part) => typeof part === 'string' && part !== target) as string[]
+  return fields.operation?.description ?? [target, ...named].join(' ').trim()
 }

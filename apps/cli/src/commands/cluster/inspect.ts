@@ -10,7 +10,7 @@ import { paint, plain } from '../../terminal/text.js'
 import { clusterCommand, connected, report } from './command.js'
 import type { Connection } from './connection.js'
 import { printDone } from './operation.js'
-import { wholeNumber } from './parsers.js'
+import { wholeNumber } from '../parsers.js'
 
 const WATCH_POLL_MS = 250
 

@@ -3,9 +3,9 @@ import type { Command } from 'commander'
 import { formatAge, formatTime } from '../../terminal/format.js'
 import { note, print, printTable } from '../../terminal/output.js'
 import { paint } from '../../terminal/text.js'
-import { appOrPartition, clusterCommand, connected, report } from './command.js'
+import { clusterCommand, connected, report } from './command.js'
 import { reportDone } from './operation.js'
-import { wholeNumber } from './parsers.js'
+import { wholeNumber } from '../parsers.js'
 
 const MAX_DEADLOCKS_SHOWN = 5
 
@@ -22,7 +22,8 @@ export function addLockCommands(program: Command): void {
     .argument('[app or partition]')
     .action(
       connected(async (cluster, place: string | undefined) => {
-        report(cluster, await cluster.api.locks.query(appOrPartition(place)), (partitions) => {
+        const selection = place?.includes('/') ? { partition: place } : { app: place }
+        report(cluster, await cluster.api.locks.query(selection), (partitions) => {
           if (partitions.length === 0) note('No transaction is open, and none has waited lately.')
           partitions.forEach(printLocks)
         })

@@ -2,7 +2,7 @@ import type { ParameterValue } from '@ripstop/core'
 import type { Command } from 'commander'
 import { clusterCommand, connected, requireYes } from './command.js'
 import { complete } from './operation.js'
-import { typedPair } from './parsers.js'
+import { typedPair } from '../parsers.js'
 
 interface NewNode {
   faultDomain?: string

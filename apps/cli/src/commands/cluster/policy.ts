@@ -7,7 +7,8 @@ import { join, paint, state } from '../../terminal/text.js'
 import type { Text } from '../../terminal/text.js'
 import { clusterCommand, connected, report } from './command.js'
 import type { Connection } from './connection.js'
-import { choiceArgument, choiceOption, duration, wholeNumber } from './parsers.js'
+import { findNamed } from './names.js'
+import { choiceArgument, choiceOption, duration, wholeNumber } from '../parsers.js'
 
 const MAX_TRACES_SHOWN = 5
 
@@ -92,11 +93,7 @@ export function addPolicyCommands(program: Command): void {
 }
 
 async function findPolicy(cluster: Connection, app: string, name: string): Promise<PolicyStatus> {
-  const policies = await cluster.api.policies.query({ app })
-  const policy = policies.find((candidate) => candidate.name === name)
-  if (policy) return policy
-  const known = policies.map((other) => other.name).join(', ')
-  throw new RipstopError('notFound', `${app} has no policy ${JSON.stringify(name)}. Its policies are: ${known}.`)
+  return findNamed(`policy in ${app}`, name, await cluster.api.policies.query({ app }))
 }
 
 async function override(

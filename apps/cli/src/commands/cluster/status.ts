@@ -14,7 +14,7 @@ import { join, paint, state } from '../../terminal/text.js'
 import type { Text } from '../../terminal/text.js'
 import { clusterCommand, connected, report } from './command.js'
 import type { Connection } from './connection.js'
-import { findApp } from './deploy.js'
+import { findApp } from './names.js'
 import { describeWait } from './operation.js'
 
 const MAX_TROUBLES_SHOWN = 10
@@ -119,16 +119,15 @@ function serviceRow({ name, kind, health, partitions, isDormant, persisted }: Se
   ]
 }
 
-function troublesOf({ id, status, waiting, mustReturn, replicas }: PartitionStatus): string[] {
+function troublesOf({ id, status, waiting, replicas }: PartitionStatus): string[] {
   const troubles = replicas.flatMap((replica) =>
     replica.waiting
       ? `${id} on ${replica.node}: for ${formatAge(replica.waiting.since)}, ${describeWait(replica.waiting)}`
       : [],
   )
-  if (waiting) troubles.unshift(`${id}: for ${formatAge(waiting.since)}, ${describeWait(waiting)}`)
+  const subject = status === 'quorumLoss' ? `${id} has lost its quorum` : id
+  if (waiting) troubles.unshift(`${subject}: for ${formatAge(waiting.since)}, ${describeWait(waiting)}`)
   else if (status !== 'ready') troubles.unshift(`${id}: ${status}`)
-  if (mustReturn)
-    troubles.unshift(`${id} has lost its quorum: ${mustReturn.count} of ${mustReturn.nodes.join(', ')} must come back`)
   return troubles
 }
 
@@ -162,7 +161,7 @@ function printPartitions(app: AppStatus): void {
       id,
       state(status),
       state(health),
-      epoch,
+      epoch || '',
       join(replicas.filter(({ role }) => role === 'primary').map(describe)),
       join(replicas.filter(({ role }) => role !== 'primary').map(describe), ', '),
     ]),

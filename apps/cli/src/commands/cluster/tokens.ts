@@ -3,6 +3,7 @@ import type { Command } from 'commander'
 import { formatTime } from '../../terminal/format.js'
 import { note, print, printTable } from '../../terminal/output.js'
 import { clusterCommand, connected, report } from './command.js'
+import { checkNames } from './names.js'
 import { reportDone } from './operation.js'
 
 export function addTokenCommands(program: Command): void {
@@ -20,6 +21,9 @@ export function addTokenCommands(program: Command): void {
           note(`Created token ${id} with the scope ${scope}. It is stored hashed, and cannot be shown again:`)
           print(token)
         })
+        const app = /^call:(.*)/.exec(scope)?.[1]
+        const unknown = await checkNames(cluster, app, undefined)
+        if (unknown) note(`${unknown.message} The token works once an app of that name is deployed.`)
       }),
     )
 

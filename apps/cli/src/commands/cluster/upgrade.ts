@@ -34,11 +34,7 @@ export function addUpgradeCommands(program: Command): void {
     clusterCommand(upgrade, `${action} <app>`, ACTIONS[action], [`upgrade ${action} shop`]).action(
       connected(async (cluster, app: string) => {
         const begun = await cluster.api.controlUpgrade.mutate({ app, action })
-        report(
-          cluster,
-          await followUpgrade(cluster, app, begun, action === 'rollback' ? 'back' : 'forward'),
-          printOutcome,
-        )
+        report(cluster, await followUpgrade(cluster, app, begun, action), printOutcome)
       }),
     )
   }
@@ -49,19 +45,20 @@ export async function followUpgrade(
   cluster: Connection,
   app: string,
   begun: Operation,
-  direction: 'forward' | 'back',
+  action: 'deploy' | keyof typeof ACTIONS,
 ): Promise<Outcome> {
   let upgrade: Upgrade | undefined
   const look = async (): Promise<void> => {
     const before = upgrade
     const upgrades = await cluster.patiently(() => cluster.api.upgrades.query({ app }))
     upgrade = upgrades.find(({ id }) => id === begun.id)
-    if (before && upgrade && !cluster.isJson) printChanges(cluster, before, upgrade)
+    // Of an upgrade that was under way before this command, only the changes are news.
+    if (upgrade && (before || action === 'deploy') && !cluster.isJson) printChanges(cluster, before, upgrade)
   }
   await look()
   const operation = await follow(cluster, begun, look)
 
-  if (direction === 'back' && upgrade?.state === 'rolledBack') return { operation, upgrade }
+  if (action === 'rollback' && upgrade?.state === 'rolledBack') return { operation, upgrade }
   if (upgrade?.state === 'rolledBack') {
     const reason = upgrade.failure?.message ?? operation.error
     throw new RipstopError(
@@ -76,16 +73,20 @@ export async function followUpgrade(
   return { operation: requireSuccess(operation), upgrade }
 }
 
-function printChanges(cluster: Connection, before: Upgrade, after: Upgrade): void {
-  if (after.state === 'rollingBack' && before.state !== 'rollingBack') {
+function isGoingBack(upgrade: Upgrade | undefined): boolean {
+  return upgrade?.state === 'rollingBack' || upgrade?.state === 'rolledBack'
+}
+
+function printChanges(cluster: Connection, before: Upgrade | undefined, after: Upgrade): void {
+  if (isGoingBack(after) && !isGoingBack(before)) {
     cluster.progress.clear()
     print(paint('yellow', `Rolling back to ${after.fromVersion}`))
   }
   for (const { name, step } of after.domains) {
-    const isNews = step !== before.domains.find((domain) => domain.name === name)?.step
+    const isNews = step !== before?.domains.find((domain) => domain.name === name)?.step
     if (!isNews || (step !== 'done' && step !== 'rolledBack')) continue
     cluster.progress.clear()
-    print(`  Domain ${name} runs ${step === 'done' ? after.toVersion : after.fromVersion}`)
+    print(`  Domain ${name} is ${step === 'done' ? 'upgraded' : 'rolled back'}`)
   }
 }
 

@@ -5,6 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises'
 import { type ClusterApi, type DeployInput, hasCode, messageOf } from '@ripstop/core'
 import { traceApp } from '@ripstop/host/bundler'
 import { serve, type Server } from '../../server/serve.js'
+import { readSecrets } from '../parsers.js'
 import type { EmbeddedFlags } from './server-flags.js'
 import { SourceWatcher } from './source-watcher.js'
 
@@ -21,7 +22,7 @@ const FOLLOW_MS = 25
 
 export async function dev(dir: string, flags: DevFlags): Promise<void> {
   if (!existsSync(dir)) throw new Error(`There is no file or folder at ${resolve(dir)}. Start one with "ripstop init".`)
-  const secrets = readSecrets(flags.secret ?? [])
+  const secrets = readSecrets(flags.secret)
   if (flags.inspect !== undefined && inspector.url() === undefined) {
     inspector.open(flags.inspect === true ? DEBUGGER_PORT : flags.inspect, '127.0.0.1')
   }
@@ -68,14 +69,4 @@ async function follow(api: ClusterApi, id: string): Promise<void> {
     if (state === 'succeeded') return
     await delay(FOLLOW_MS)
   }
-}
-
-function readSecrets(names: string[]): Record<string, string> {
-  return Object.fromEntries(
-    names.map((name) => {
-      const value = process.env[name]
-      if (value === undefined) throw new Error(`--secret takes the name of an environment variable that is set`)
-      return [name, value]
-    }),
-  )
 }

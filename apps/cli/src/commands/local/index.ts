@@ -1,15 +1,8 @@
 import type { Command } from 'commander'
+import { pair, secretOption, typedPair } from '../parsers.js'
 import type { DevFlags } from './dev.js'
 import type { NodeFlags } from './node.js'
-import {
-  addEmbeddedFlags,
-  addServerFlags,
-  collectPair,
-  parseHost,
-  parseName,
-  parsePort,
-  postgresOption,
-} from './server-flags.js'
+import { addEmbeddedFlags, addServerFlags, parseHost, parseName, parsePort, postgresOption } from './server-flags.js'
 import type { UpFlags } from './up.js'
 
 /** The commands that need no running cluster. Each loads its code only when it runs, so that all start fast. */
@@ -17,7 +10,7 @@ export function addLocalCommands(program: Command): void {
   program.commandsGroup('Run a cluster:')
 
   addEmbeddedFlags(addServerFlags(program.command('up')))
-    .description('Start a cluster in this process, with its dashboard and gateway')
+    .description('start a cluster, with its dashboard and gateway')
     .option('--no-demo', 'do not deploy the sample shop on the first start')
     .addOption(postgresOption('be the control plane of the nodes that share this database').conflicts('nodes'))
     .addHelpText(
@@ -36,14 +29,14 @@ Examples:
 
   const node = program
     .command('node')
-    .description('Run one node of a cluster on PostgreSQL, with its gateway')
+    .description('run one node of a cluster on PostgreSQL, with its gateway')
     .addOption(postgresOption('the database that the cluster shares').makeOptionMandatory())
     .requiredOption('--name <name>', 'the same at every start, and unique in the cluster', parseName)
   addServerFlags(node, 'node')
     .option('--advertise <host>', 'how other machines reach this one (default: --host)', parseHost)
     .option('--fault-domain <name>', 'nodes that can fail together share one (default: the name)', parseName)
     .option('--upgrade-domain <name>', 'nodes that are upgraded together share one (default: the name)', parseName)
-    .option('--property <name=value>', 'for placement constraints (repeatable)', collectPair)
+    .option('--property <name=value>', 'for placement constraints (repeatable)', typedPair)
     .option('--replicated-storage', 'the database is replicated below PostgreSQL, so it needs no standby')
     .addHelpText(
       'after',
@@ -59,23 +52,23 @@ Example:
 
   program
     .command('init')
-    .description('Create a typed project, with an actor and a simulation test')
+    .description('create a typed project, with an actor and a simulation test')
     .argument('<dir>', 'the folder to create it in; the app is named after it')
     .addHelpText('after', '\nExample:\n  ripstop init shop')
     .action(async (dir: string) => (await import('./init.js')).init(dir))
 
   addEmbeddedFlags(addServerFlags(program.command('dev')))
-    .description('Start a cluster, and redeploy an app on every save, keeping its state')
+    .description('run an app, and redeploy it on every save, keeping its state')
     .argument('[dir]', 'a folder with an app.ts, or a source file', '.')
-    .option('--param <name=value>', 'set one of the parameters of the app (repeatable)', collectPair)
-    .option('--secret <variable...>', 'pass an environment variable as the secret of that name')
+    .option('--param <name=value>', 'set one of the parameters of the app (repeatable)', pair)
+    .addOption(secretOption())
     .option('--inspect [port]', 'listen for a debugger on 127.0.0.1, by default on port 9229', parsePort)
     .addHelpText('after', '\nExamples:\n  ripstop dev shop\n  ripstop dev shop --inspect --secret PAYMENTS_KEY')
     .action(async (dir: string, flags: DevFlags) => (await import('./dev.js')).dev(dir, flags))
 
   program
     .command('pack')
-    .description('Check an app and bundle it into one file, to deploy or to upload in the dashboard')
+    .description('check an app and bundle it into one file')
     .argument('[dir]', 'a folder with an app.ts, or a source file', '.')
     .option('-o, --out <file>', 'where to write it (default: NAME-VERSION.ripstop)')
     .option('--json', 'print the result as JSON')

@@ -1,3 +1,4 @@
+import type { ParameterValue } from '@ripstop/core'
 import { logTelemetry, Supervisor } from '@ripstop/host'
 import { nameForUrl, runUntilStopped } from '../../server/serve.js'
 import { takePostgresUrl } from './postgres-url.js'
@@ -9,7 +10,7 @@ export interface NodeFlags extends ServerFlags {
   advertise?: string
   faultDomain?: string
   upgradeDomain?: string
-  property?: Record<string, string>
+  property?: Record<string, ParameterValue>
   replicatedStorage?: boolean
 }
 

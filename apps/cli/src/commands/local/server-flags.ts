@@ -2,6 +2,7 @@ import { DEFAULT_SETTINGS, type Settings, suggestName } from '@ripstop/core'
 import type { LoggerOptions } from '@ripstop/host'
 import { DEFAULT_DATA_FOLDER } from '@ripstop/host/token'
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import { splitPair } from '../parsers.js'
 
 /** Of every process that runs an engine. */
 export interface ServerFlags {
@@ -82,11 +83,6 @@ export function gatewayPortOf({ port, gatewayPort }: ServerFlags): number {
   return gatewayPort ?? port + 1
 }
 
-export function collectPair(text: string, pairs: Record<string, string> = {}): Record<string, string> {
-  const [name, value] = splitPair(text)
-  return { ...pairs, [name]: value }
-}
-
 function collectSetting(text: string, settings: Partial<Settings> = {}): Partial<Settings> {
   const [name, value] = splitPair(text)
   const names = Object.keys(DEFAULT_SETTINGS)
@@ -96,12 +92,6 @@ function collectSetting(text: string, settings: Partial<Settings> = {}): Partial
     throw new InvalidArgumentError(`There is no such setting. ${hint}`)
   }
   return { ...settings, [name]: wholeNumber(1, Number.MAX_SAFE_INTEGER)(value) }
-}
-
-function splitPair(text: string): [string, string] {
-  const at = text.indexOf('=')
-  if (at < 1) throw new InvalidArgumentError('Write it as NAME=VALUE.')
-  return [text.slice(0, at).trim(), text.slice(at + 1)]
 }
 
 function wholeNumber(min: number, max: number): (text: string) => number {

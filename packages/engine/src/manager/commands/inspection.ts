@@ -1,5 +1,6 @@
 import {
   messageOf,
+  RipstopError,
   toPlainJson,
   type ActorAddress,
   type CallResult,
@@ -128,6 +129,9 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
       const list = args.trim() || '[]'
       checkSize(list, 'The list of arguments', settings, 'maxRequestBytes')
       decodeArguments(list)
+      if (kind === 'actor' && id === undefined && key === undefined) {
+        throw new RipstopError('invalidArgument', `${target} is an actor type, so the call needs an actor's id (--id)`)
+      }
       const address = kind === 'actor' ? parseActorId(id ?? key ?? '', idKind) : (key ?? id)
       const startedAt = clock.monotonic()
       const outcome = await new Promise<CallOutcome>((done) =>

@@ -1,7 +1,7 @@
 import { RipstopError } from '@ripstop/core'
 import type { ParameterValue } from '@ripstop/core'
 import { Argument, InvalidArgumentError, Option } from 'commander'
-import { UNIT_MS } from '../../terminal/format.js'
+import { UNIT_MS } from '../terminal/format.js'
 
 const DURATION_PART = /(\d+(?:\.\d+)?)(ms|s|m|h|d)/g
 
@@ -36,15 +36,20 @@ export function list(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(/[\s,]+/).filter(Boolean)]
 }
 
-export function pair(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+export function splitPair(text: string): [string, string] {
   const [, key, value = ''] = /^\s*([^=]+?)\s*=(.*)$/s.exec(text) ?? []
   if (key === undefined) throw new InvalidArgumentError('Give it as KEY=VALUE.')
+  return [key, value]
+}
+
+export function pair(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [key, value] = splitPair(text)
   return { ...earlier, [key]: value }
 }
 
 /** For node properties, which have no declared type: `true`, `false` and numbers count as such. */
 export function typedPair(text: string, earlier: Record<string, ParameterValue> = {}): Record<string, ParameterValue> {
-  const [[key, value]] = Object.entries(pair(text)) as [[string, string]]
+  const [key, value] = splitPair(text)
   const isTyped = /^(true|false)$/.test(value) || (Number.isFinite(Number(value)) && String(Number(value)) === value)
   return { ...earlier, [key]: isTyped ? (JSON.parse(value) as ParameterValue) : value }
 }
