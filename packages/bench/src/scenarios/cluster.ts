@@ -1,0 +1,79 @@
+import { setTimeout as delay } from 'node:timers/promises'
+import { connect } from '@ripstop/client'
+import { mustRun, RIPSTOP } from '../../../../e2e/process/harness.js'
+import type wideApp from '../apps/wide-app.js'
+import { randomBelow } from '../tools/keys.js'
+import { percentile, runLoops, timeMs } from '../tools/loops.js'
+import { appPath, Stage, type Scenario } from '../tools/stage.js'
+
+/** The longest gap that a caller who writes without pause sees. */
+export const failover: Scenario = (options) =>
+  Stage.use(options, async (stage) => {
+    const strike = async (kind: string, durationMs: number): Promise<void> => {
+      await stage.complete('injectFault', { fault: { kind, node: await stage.nodeWith('primary') } })
+      await delay(durationMs)
+      await stage.complete('healFaults', {})
+    }
+    const events: [name: string, rounds: number, happen: () => Promise<void>][] = [
+      ['a planned move', 20, () => stage.complete('movePrimary', { partition: 'bench/Store/0' })],
+      ["a node's crash", 10, () => strike('stop-node', 300)],
+      ['a silent isolation', 5, () => strike('isolate-node', 2_000)],
+    ]
+    for (const [name, rounds, happen] of events) {
+      const gaps: number[] = []
+      for (let round = 0; round < rounds; round++, await delay(300)) gaps.push(await stage.longestWaitMs(happen()))
+      options.report(
+        `writes resume after ${name}`,
+        percentile(gaps, 0.5),
+        `ms (worst of ${rounds}: ${percentile(gaps, 1).toFixed(0)} ms)`,
+      )
+    }
+  })
+
+export const partitions: Scenario = (options) =>
+  Stage.use(options, async (stage) => {
+    const { cluster } = stage
+    const { report } = options
+    report('deploy 1,001 partitions', await timeMs(() => cluster.mustRun('deploy', appPath('wide'))), 'ms')
+    const wide = connect<typeof wideApp>({ url: cluster.gatewayUrl, token: cluster.token, app: 'wide' })
+    try {
+      await delay(12_000)
+      const probe = stage.client.service('Probe')
+      const before = await probe.cpuMs()
+      await delay(10_000)
+      report('idle, with 1,000 partitions', ((await probe.cpuMs()) - before) / 100, '% of a core')
+      report('status, with 1,000 partitions', await timeMs(() => cluster.status()), 'ms')
+      const add = (type: 'One' | 'Thousand'): Promise<number> =>
+        wide.actor(type, `a${randomBelow(10_000 * options.scale)}`).add(1)
+      await stage.rate('client, 1 partition', 256, () => add('One'))
+      await stage.rate('client, 1,000 partitions', 256, () => add('Thousand'))
+      for (const kind of ['stop-node', 'isolate-node']) {
+        const outage = stage.complete('injectFault', { fault: { kind, node: 'node-2' } }).then(() => delay(3_000))
+        const { maxMs } = await runLoops(256, outage, () => add('Thousand'))
+        report(`longest wait after ${kind}, 1,000 partitions`, maxMs, 'ms')
+        await stage.complete('healFaults', {})
+        await delay(15_000)
+      }
+    } finally {
+      wide.close()
+    }
+  })
+
+export const commands: Scenario = (options) =>
+  Stage.use(options, async ({ cluster }) => {
+    const median = async (what: string, work: (round: number) => Promise<unknown>): Promise<void> => {
+      const times: number[] = []
+      for (let round = 0; round < 5; round++) times.push(await timeMs(() => work(round)))
+      options.report(what, percentile(times, 0.5), 'ms')
+    }
+    await median('node, doing nothing', () => mustRun([process.execPath, '-e', '']))
+    await median('ripstop --help', () => mustRun([...RIPSTOP, '--help']))
+    await median('ripstop status', () => cluster.mustRun('status'))
+    await median('ripstop deploy, a new app', (round) =>
+      cluster.mustRun('deploy', appPath('bench'), '--name', `copy${round}`),
+    )
+    await median('ripstop deploy, an unmonitored upgrade', (round) =>
+      cluster.mustRun('deploy', appPath('bench'), '--param', `round=${round + 1}`, '--mode', 'auto'),
+    )
+    await median('ripstop up, until it is ready', () => cluster.restart())
+  })
