@@ -60,6 +60,8 @@ export interface Leadership {
   append(record: Uint8Array, commit: () => void): void
   /** How many records another copy lacks. */
   lagOf(replica: number): number
+  /** Another node whose disk is nearly full, if too few others have room to make a majority. */
+  fullNode?(): string | undefined
 }
 
 /** One node's copy of one partition's log. */

@@ -15,5 +15,7 @@ export interface NodeContext {
   /** Replicas that have a primary, or are about to. The others need no tick, so they cost nothing. */
   readonly ticking: Set<{ tick(now: number): void }>
   readonly isStopping: boolean
+  /** False while it takes in its first map. */
+  readonly hasFollowed: boolean
   readonly isDiskFull: boolean
 }

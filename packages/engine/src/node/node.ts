@@ -39,6 +39,7 @@ export class Node implements NodeContext {
   readonly apps: HostedApps
   readonly ticking = new Set<Replica>()
   isStopping = false
+  hasFollowed = false
 
   private readonly persistedLogs: LogBackend<Store>
   private readonly volatileLogs: LogBackend<Store>
@@ -50,7 +51,6 @@ export class Node implements NodeContext {
   private readonly placed = new Map<string, number[]>()
   /** Dropped, and still running their closing hooks. */
   private readonly leaving = new Set<Replica>()
-  private hasFollowed = false
 
   constructor(
     readonly environment: Environment,
@@ -78,7 +78,7 @@ export class Node implements NodeContext {
   }
 
   get isDiskFull(): boolean {
-    return this.persistedLogs.isFull || (this.environment.isDiskLow?.() ?? false)
+    return this.persistedLogs.isFull
   }
 
   /** Reads what the node had stored. */

@@ -27,6 +27,8 @@ export interface SurroundingsOptions {
   store: Store
   lease: Lease
   isReadable: () => boolean
+  /** Another node that its commits need, and whose disk is nearly full. */
+  fullPeer?: () => string | undefined
   onHealthChange: () => void
 }
 
@@ -49,12 +51,13 @@ export class ReplicaSurroundings implements ReplicaHost {
   readonly lease: Lease
   readonly isReadable: () => boolean
   operationCount = 0
+  private readonly fullPeer: SurroundingsOptions['fullPeer']
   private readonly watchers = new Set<(changes: StoreChange[]) => void>()
 
   constructor(
     private readonly context: NodeContext,
     record: PartitionRecord,
-    { store, lease, isReadable, onHealthChange }: SurroundingsOptions,
+    { store, lease, isReadable, fullPeer, onHealthChange }: SurroundingsOptions,
   ) {
     const { environment, member } = context
     this.node = context.name
@@ -73,6 +76,7 @@ export class ReplicaSurroundings implements ReplicaHost {
     this.store = store
     this.lease = lease
     this.isReadable = isReadable
+    this.fullPeer = fullPeer
   }
 
   emit(event: EventInput): void {
@@ -99,8 +103,9 @@ export class ReplicaSurroundings implements ReplicaHost {
 
   refusalOfGrowth(): RipstopError | undefined {
     const { isDiskFull, environment } = this.context
-    if (!isDiskFull && !environment.isMemoryLow()) return undefined
-    const message = `The ${isDiskFull ? 'disk' : 'heap'} of ${this.node} is nearly full, so writes that grow state are refused. Reads and deletes still work`
+    const fullDisk = isDiskFull ? this.node : this.fullPeer?.()
+    if (fullDisk === undefined && !environment.isMemoryLow()) return undefined
+    const message = `The ${fullDisk ? 'disk' : 'heap'} of ${fullDisk ?? this.node} is nearly full, so writes that grow state are refused. Reads and deletes still work`
     return new RipstopError('storageFull', message, { retryAfterMs: 1_000 })
   }
 

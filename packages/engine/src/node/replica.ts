@@ -39,6 +39,8 @@ export abstract class Replica {
   private isGone = false
   private isAborted = false
   private release?: ReleaseRecord
+  /** For the next service object, where the record does not tell. */
+  private causeOfOpening?: string
   private failure?: HookFailure
   private failures = { count: 0, lastAt: -Infinity }
   private backoff?: Timer
@@ -50,9 +52,10 @@ export abstract class Replica {
     protected readonly context: NodeContext,
     readonly id: number,
     public record: PartitionRecord,
-    options: Pick<SurroundingsOptions, 'store' | 'lease'>,
+    options: Pick<SurroundingsOptions, 'store' | 'lease' | 'fullPeer'>,
   ) {
     this.restarts = record.restarts?.[id] ?? 0
+    if (!context.hasFollowed) this.causeOfOpening = `${context.name} started`
     this.host = new ReplicaSurroundings(context, record, {
       ...options,
       isReadable: () => this.isReadable(),
@@ -197,14 +200,14 @@ export abstract class Replica {
     this.restarts = this.record.restarts?.[this.id] ?? 0
     const release = this.wantedRelease()
     const isNewCode = this.release !== undefined && release?.id !== this.release.id
-    if (isNewCode) this.forgetFailures()
+    if (isNewCode) {
+      this.forgetFailures()
+      this.causeOfOpening = this.causeOfNewCode()
+    }
     this.release = release
     if (!release || this.backoff || !this.mayOpen()) return undefined
-    const cause = isNewCode
-      ? this.causeOfNewCode()
-      : this.failures.count > 0
-        ? 'a restart after a failure'
-        : this.record.cause
+    const cause = this.causeOfOpening ?? (this.failures.count > 0 ? 'a restart after a failure' : this.record.cause)
+    this.causeOfOpening = undefined
     return { state: 'opening', cause, run: () => this.create(release, cause) }
   }
 

@@ -41,7 +41,11 @@ export class StatefulReplica extends Replica {
     record: PartitionRecord,
     readonly log: ReplicaLog<Store>,
   ) {
-    super(context, id, record, { store: log.machine, lease: context.member })
+    super(context, id, record, {
+      store: log.machine,
+      lease: context.member,
+      fullPeer: () => log.leadership?.fullNode?.(),
+    })
   }
 
   receiveCall(from: string, message: CallMessage): void {
@@ -128,10 +132,11 @@ export class StatefulReplica extends Replica {
     const { primary, record } = this
     const { cause } = record
     const { role } = object
-    const toActive = { cause, hasDeadline: true, run: () => object.becomeActiveSecondary() }
+    // A new object becomes a secondary for the reason that it was opened.
+    const toSecondary = { cause: object.hooks.cause, hasDeadline: true, run: () => object.becomeActiveSecondary() }
     if (role === 'primary') {
       if (object.primary?.isWritable) return undefined
-      return { ...toActive, state: 'closing', cause: this.resignedFor ?? cause }
+      return { ...toSecondary, state: 'closing', cause: this.resignedFor ?? cause }
     }
     if (primary?.phase === 'opening') {
       if (!record.recovery) return { state: 'opening', cause, run: () => object.becomePrimary(primary) }
@@ -144,10 +149,10 @@ export class StatefulReplica extends Replica {
     }
     if (role === 'none') {
       if (!record.primary || record.primary.id === this.id) return undefined
-      return { state: 'inBuild', cause, hasDeadline: true, run: () => object.becomeIdleSecondary() }
+      return { ...toSecondary, state: 'inBuild', run: () => object.becomeIdleSecondary() }
     }
     const isBuilt = role === 'idleSecondary' && includes(record.members, this.id) && this.isReadable()
-    return isBuilt ? { ...toActive, state: 'inBuild' } : undefined
+    return isBuilt ? { ...toSecondary, state: 'inBuild' } : undefined
   }
 
   protected isReadable(): boolean {

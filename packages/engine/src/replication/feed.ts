@@ -24,6 +24,7 @@ export class Feed {
   matched = 0
   /** The follower has all that was committed a moment ago. */
   isCaughtUp = false
+  isLowOnDisk = false
   private applied = 0
   private sent: number
   private incarnation = 0
@@ -54,9 +55,10 @@ export class Feed {
     if (!this.isSilent && !this.transfer && this.sent < this.context.copy.lastSequence) this.sendEntries()
   }
 
-  acknowledge({ incarnation, matched, applied, resumeAfter }: AckMessage): void {
+  acknowledge({ incarnation, matched, applied, isLowOnDisk, resumeAfter }: AckMessage): void {
     const { copy } = this.context
     if (incarnation < this.incarnation) return
+    this.isLowOnDisk = isLowOnDisk
     const isRestarted = incarnation > this.incarnation
     if (isRestarted) {
       // What it acknowledged before may have rotted, and a snapshot in progress is gone.
@@ -99,7 +101,8 @@ export class Feed {
   tick(): boolean {
     const { copy } = this.context
     this.resumedAt = -1
-    if (!this.transfer && this.matched >= copy.lastSequence && this.applied >= copy.applied) {
+    // One that is low on disk is probed, since no write may come that would tell when it has room again.
+    if (!this.transfer && !this.isLowOnDisk && this.matched >= copy.lastSequence && this.applied >= copy.applied) {
       this.heard()
       return false
     }

@@ -109,6 +109,7 @@ export class Follower implements Peer {
       incarnation,
       matched,
       applied: copy.applied,
+      isLowOnDisk: this.context.isLowOnDisk(),
       resumeAfter,
     }))
   }

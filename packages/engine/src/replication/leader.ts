@@ -61,6 +61,18 @@ export class Leader implements Peer, Leadership, FeedSource {
     return feed ? Math.max(0, this.context.copy.applied - feed.matched) : 0
   }
 
+  fullNode(): string | undefined {
+    const { members } = this.membership
+    let withRoom = members.length
+    let node: string | undefined
+    for (const feed of this.feeds.values()) {
+      if (!feed.isLowOnDisk || !members.some(({ id }) => id === feed.replica.id)) continue
+      withRoom--
+      node = feed.replica.node
+    }
+    return withRoom < majorityOf(members.length) ? node : undefined
+  }
+
   status(): LogStatus['leader'] {
     if (!this.isEstablished) return undefined
     const caughtUp = this.membership.learners.filter(({ id }) => this.feeds.get(id)?.isCaughtUp).map(({ id }) => id)

@@ -31,6 +31,7 @@ export interface AckMessage extends Addressed {
   /** Synced, and known to match the leader's log. */
   matched: number
   applied: number
+  isLowOnDisk: boolean
   /** Set when the follower needs the leader to go back: the last entry that it has. */
   resumeAfter?: { epoch: number; sequence: number }
 }

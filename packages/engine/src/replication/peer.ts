@@ -20,6 +20,7 @@ export interface PeerContext {
   copy: Copy<StateMachine>
   journal: Journal
   incarnation: number
+  isLowOnDisk(): boolean
   send(node: string, message: LogMessage): void
   wantTicks(peer: Peer): void
   /** The copy has applied all that some primary had committed. */

@@ -18,7 +18,7 @@ export class QuorumBackend<Machine extends StateMachine> implements LogBackend<M
   private isTickScheduled = false
 
   constructor(
-    private readonly environment: Pick<Environment, 'clock' | 'disk'>,
+    private readonly environment: Pick<Environment, 'clock' | 'disk' | 'isDiskLow'>,
     private readonly settings: Settings,
     private readonly options: LogBackendOptions<Machine>,
     medium: 'disk' | 'memory',
@@ -40,7 +40,7 @@ export class QuorumBackend<Machine extends StateMachine> implements LogBackend<M
   }
 
   get isFull(): boolean {
-    return this.disk?.isFull ?? false
+    return this.disk !== undefined && (this.disk.isFull || this.environment.isDiskLow?.() === true)
   }
 
   async recover(): Promise<string | undefined> {
@@ -56,6 +56,7 @@ export class QuorumBackend<Machine extends StateMachine> implements LogBackend<M
       copy,
       journal: this.journal,
       incarnation: this.options.incarnation,
+      isLowOnDisk: () => this.isFull,
       send: (node, message) => this.options.send(node, message),
       wantTicks: (peer) => this.wantTicks(peer),
       defer: (callback) => this.environment.clock.defer(callback),

@@ -1,5 +1,6 @@
 import { RipstopError, type DeadLetter, type Encoded } from '@ripstop/core'
 import { Fifo } from '../fifo.js'
+import { countCall } from '../membership/telemetry.js'
 import type { CallOutcome } from '../routing/front.js'
 import { SystemTable } from '../state/store.js'
 import { ORDER_LENGTH, type Batch } from '../state/writer.js'
@@ -161,10 +162,12 @@ export class Inbox {
   private deliver(key: string, message: DurableMessage): void {
     const { primary } = this
     const { clock } = primary.host
+    const startedAt = clock.monotonic()
     this.running++
     if (message.actor !== undefined) this.busyActors.add(message.actor)
     const onOutcome = (delivery: Delivery, outcome: CallOutcome, changes: Batch | undefined): void => {
       this.running--
+      countCall(primary.host.counters, clock.monotonic() - startedAt, outcome.isOk)
       if (message.actor !== undefined) this.release(message.actor)
       this.dispatchSoon()
       const batch = changes ?? primary.writer.begin()

@@ -152,6 +152,12 @@ export class Faults {
     return this.lasting(`${node} will fail its next sync`, () => (disk.willFailSync = false))
   }
 
+  /** The disk is down to its reserve, and still takes writes. */
+  lowDisk(node: string): Undo {
+    this.world.lowOnDisk.add(this.check(node))
+    return this.lasting(`${node} is low on disk`, () => this.world.lowOnDisk.delete(node))
+  }
+
   lowMemory(node: string): Undo {
     this.world.lowOnMemory.add(this.check(node))
     return this.lasting(`${node} is low on memory`, () => this.world.lowOnMemory.delete(node))

@@ -28,6 +28,7 @@ export class World {
   readonly disks = new Map<string, VirtualDisk>()
   /** The parts that are told that their heap is nearly full. */
   readonly lowOnMemory = new Set<string>()
+  readonly lowOnDisk = new Set<string>()
   /** How far the wall clock has been set ahead. */
   clockShiftMs = 0
   fetch = refuseFetch
@@ -61,6 +62,7 @@ export class World {
       network: this.network.accessFor(owner),
       fetch: (input, init) => this.fetch(input, init),
       apps: this.apps,
+      isDiskLow: () => this.lowOnDisk.has(owner.name),
       isMemoryLow: () => this.lowOnMemory.has(owner.name),
     }
   }

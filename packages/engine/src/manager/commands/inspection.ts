@@ -15,6 +15,7 @@ import { decodeArguments } from '../../routing/identity.js'
 import { pageAcross } from '../../routing/requests.js'
 import { checkSize } from '../../state/state-host.js'
 import type { ManagerContext } from '../context.js'
+import { quorumShortfall } from '../partitions/quorum.js'
 import { requireStateful } from './moves.js'
 
 /** A live view of many partitions leaves out one that is failing over, rather than wait for it. */
@@ -45,7 +46,14 @@ type InspectionApi = Pick<
 /** What the manager only passes on to replicas. */
 export function inspectionCommands(context: ManagerContext, front: Front): InspectionApi {
   const { map, view, requests, clock, settings } = context
-  const stateful = (partition: string): string => requireStateful(context, partition).id
+  const stateful = (partition: string, node?: string): string => {
+    if (node !== undefined || !quorumShortfall(view, requireStateful(context, partition)))
+      return requireStateful(context, partition).id
+    throw new RipstopError(
+      'notPrimary',
+      `${partition} is in quorum loss, so it has no primary. Name a node to read the copy that is left there`,
+    )
+  }
   const partitionsOf = (app: string | undefined): PartitionRecord[] =>
     app === undefined ? [...map.partitions.values()] : map.partitionsOf(map.requireApp(app).name)
   const glance = async <Result>(
@@ -67,11 +75,12 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
     return [partition, { actor }]
   }
   return {
-    collections: async ({ partition, node }) => requests.askCopy(stateful(partition), node, 'collections', {}),
-    entries: async ({ partition, node, ...input }) => requests.askCopy(stateful(partition), node, 'entries', input),
-    entry: async ({ partition, node, ...input }) => requests.askCopy(stateful(partition), node, 'entry', input),
+    collections: async ({ partition, node }) => requests.askCopy(stateful(partition, node), node, 'collections', {}),
+    entries: async ({ partition, node, ...input }) =>
+      requests.askCopy(stateful(partition, node), node, 'entries', input),
+    entry: async ({ partition, node, ...input }) => requests.askCopy(stateful(partition, node), node, 'entry', input),
     exportEntries: async ({ partition, node, ...input }) =>
-      requests.askCopy(stateful(partition), node, 'exportEntries', input),
+      requests.askCopy(stateful(partition, node), node, 'exportEntries', input),
     compareReplicas: async ({ partition }) => compareReplicas(context, requireStateful(context, partition)),
     async locks({ app, partition }) {
       const records = partition === undefined ? partitionsOf(app) : [map.requirePartition(partition)]
