@@ -15,7 +15,7 @@ export const RIPSTOP = [process.execPath, join(ROOT, 'bin/ripstop.js')]
 
 export interface RunOptions {
   cwd?: string
-  env?: NodeJS.ProcessEnv
+  env?: Partial<NodeJS.ProcessEnv>
 }
 
 export interface Outcome {

@@ -34,7 +34,7 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT_BAD_USAGE
   else {
-    console.error(plain(messageOf(error)))
+    process.stderr.write(`${plain(messageOf(error))}\n`)
     process.exitCode = EXIT_FAILED
   }
 }

@@ -1,9 +1,11 @@
-import { inspect } from 'node:util'
+import { format, inspect } from 'node:util'
 import { createLogger, type Logger, type LogRecord } from '@ripstop/host'
 import type { ServerFlags } from '../commands/local/server-flags.js'
 import { plain } from '../terminal/text.js'
 
-/** The log of a server process, which also receives whatever its main thread leaves uncaught. */
+const LEVEL_OF_CONSOLE = { log: 'debug', warn: 'warn', error: 'error' } as const
+
+/** The log of a server process, which also receives whatever its main thread prints or leaves uncaught. */
 export function openProcessLog({ logLevel, logFormat }: ServerFlags): Logger {
   const isText = logFormat ? logFormat === 'text' : process.stderr.isTTY
   const logger = createLogger({ level: logLevel, formatLine: isText ? formatLine : undefined })
@@ -11,6 +13,10 @@ export function openProcessLog({ logLevel, logFormat }: ServerFlags): Logger {
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {})
   process.on('uncaughtException', (error) => logger.error(`Uncaught ${inspect(error)}`))
   process.on('unhandledRejection', (error) => logger.error(`Uncaught ${inspect(error)}`))
+  // Next prints as it pleases, which would put other lines among the records.
+  for (const [method, level] of Object.entries(LEVEL_OF_CONSOLE)) {
+    console[method as keyof typeof LEVEL_OF_CONSOLE] = (...values: unknown[]) => logger[level](format(...values))
+  }
   return logger
 }
 

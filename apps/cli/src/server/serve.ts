@@ -6,6 +6,7 @@ import { lockDataFolder, type Logger, logTelemetry, Supervisor } from '@ripstop/
 import { adminTokenPath, ensureAdminToken } from '@ripstop/host/token'
 import { type EmbeddedFlags, gatewayPortOf, type ServerFlags } from '../commands/local/server-flags.js'
 import { PACKAGE_ROOT } from '../package-root.js'
+import { printJson } from '../terminal/output.js'
 import { createPageHandler } from './dashboard.js'
 import { openBrowser } from './open-browser.js'
 import { openProcessLog } from './process-log.js'
@@ -103,9 +104,9 @@ async function start(
   await onReady({ api: cluster.api, logger, dataFolder, signal })
 
   const signInUrl = control.signInLink(adminToken)
-  if (flags.json) console.log(JSON.stringify({ url: control.url, gatewayUrl, signInUrl, dataFolder }))
+  if (flags.json) printJson({ url: control.url, gatewayUrl, signInUrl, dataFolder }, 0)
   else {
-    console.log(`
+    process.stdout.write(`
 Ripstop is ready.
 
   Sign in    ${signInUrl}
@@ -115,6 +116,7 @@ Ripstop is ready.
   Token      ${process.env.RIPSTOP_TOKEN?.trim() ? 'from RIPSTOP_TOKEN' : `in ${adminTokenPath(dataFolder)}`}
 
 Press Ctrl+C to drain and stop.
+
 `)
   }
   if (flags.open) openBrowser(control.signInLink(adminToken))

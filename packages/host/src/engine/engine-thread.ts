@@ -2,6 +2,8 @@ import { totalmem } from 'node:os'
 import { Worker } from 'node:worker_threads'
 import { type ClusterApi, decodeError, messageOf, RipstopError, type TelemetryBatch } from '@ripstop/core'
 import type { Crash, EngineConfig, FromEngine, ToEngine } from './protocol.js'
+import { CUT_SOCKETS } from './sockets.js'
+import { inspectThread } from './thread-inspector.js'
 import { PULSE_MS, Vitals } from './vitals.js'
 import { watchPulse } from './watchdog.js'
 
@@ -88,12 +90,23 @@ export class EngineThread {
     else this.kill({ kind: 'stopped' })
   }
 
+  /** Ends the thread whatever it is doing. */
   kill(end: ThreadEnd): void {
+    if (this.end) return
+    this.end = end
+    this.isReady = false
+    void inspectThread(this.worker.threadId, (ask) =>
+      ask('Runtime.evaluate', { expression: `${CUT_SOCKETS}()` }),
+    ).finally(() => this.terminate(end))
+  }
+
+  /** Only for a thread whose sockets are cut, as they are when it says that it is ending. */
+  private terminate(end: ThreadEnd): void {
     this.end ??= end
     this.isReady = false
     void this.worker.terminate()
     // If the thread is evaluating for the inspector just then, only that evaluation ends.
-    if (this.worker.threadId >= 0) setTimeout(() => this.kill(end), PULSE_MS).unref()
+    if (this.worker.threadId >= 0) setTimeout(() => this.terminate(end), PULSE_MS).unref()
   }
 
   private post(message: ToEngine): void {
@@ -114,11 +127,11 @@ export class EngineThread {
         this.isReady = !this.end
         return this.listener.onReady(message.gatewayPort)
       case 'startFailed':
-        return this.kill({ kind: 'startFailed', error: decodeError(message.error) })
+        return this.terminate({ kind: 'startFailed', error: decodeError(message.error) })
       case 'exiting':
-        return this.kill({ kind: 'crashed', crash: message.crash })
+        return this.terminate({ kind: 'crashed', crash: message.crash })
       case 'stopped':
-        return this.kill({ kind: 'stopped' })
+        return this.terminate({ kind: 'stopped' })
     }
   }
 

@@ -8,13 +8,20 @@ import { createGateway, type RunningCluster } from '@ripstop/engine'
 import { createSharedEnvironment } from '../environment/real-environment.js'
 import { containApps } from './contain-apps.js'
 import type { EngineData, FromEngine, ToEngine } from './protocol.js'
+import { trackSockets } from './sockets.js'
 import { startCluster } from './start-cluster.js'
 import { PULSE_MS, Vitals } from './vitals.js'
 
 const LISTEN_BACKLOG = 4096
 
 const data = workerData as EngineData
-const post = (message: FromEngine): void => parentPort!.postMessage(message)
+const cutSockets = trackSockets()
+
+function post(message: FromEngine): void {
+  // The supervisor ends the thread when it hears any of these.
+  if (message.type === 'startFailed' || message.type === 'exiting' || message.type === 'stopped') cutSockets()
+  parentPort!.postMessage(message)
+}
 const failToStart = (error: unknown): void => post({ type: 'startFailed', error: encodeError(error) })
 
 async function listen(): Promise<Server> {

@@ -1,19 +1,13 @@
-import { type Profiler, type Runtime, Session } from 'node:inspector'
+import type { Profiler, Runtime } from 'node:inspector'
 import { setTimeout as delay } from 'node:timers/promises'
 import { type AppFrame, FIND_APP_FRAME, releaseIn } from '../environment/releases.js'
-
-type Ask = <Result>(method: string, params?: object) => Promise<Result | undefined>
+import { inspectThread } from './thread-inspector.js'
 
 const PROFILE_MS = 500
-/** A thread that is blocked in a system call cannot answer. */
-const ANSWER_TIMEOUT_MS = 3_000
 
-/** Names the app code that a stuck thread is running. The inspector can interrupt a thread in the midst of a loop. */
-export async function findSpinner(threadId: number): Promise<AppFrame | undefined> {
-  const session = new Session()
-  session.connect()
-  try {
-    const ask = attach(session, threadId)
+/** Names the app code that a stuck thread is running. */
+export function findSpinner(threadId: number): Promise<AppFrame | undefined> {
+  return inspectThread(threadId, async (ask) => {
     const expression = `${FIND_APP_FRAME}()`
     const onStack = await ask<Runtime.EvaluateReturnType>('Runtime.evaluate', { expression, returnByValue: true })
     if (!onStack || onStack.result.value) return onStack?.result.value as AppFrame | undefined
@@ -24,32 +18,7 @@ export async function findSpinner(threadId: number): Promise<AppFrame | undefine
     await delay(PROFILE_MS)
     const stopped = await ask<Profiler.StopReturnType>('Profiler.stop')
     return stopped && busiestAppCode(stopped.profile)
-  } finally {
-    session.disconnect()
-  }
-}
-
-/** Gives a function that sends the thread one request at a time, and resolves to undefined if it gets no answer. */
-function attach(session: Session, threadId: number): Ask {
-  const attached = new Promise<string>((resolve) => {
-    session.on('NodeWorker.attachedToWorker', ({ params }) => {
-      if (params.workerInfo.workerId === String(threadId)) resolve(params.sessionId)
-    })
   })
-  session.post('NodeWorker.enable', { waitForDebuggerOnStart: false })
-
-  let lastId = 0
-  return <Result>(method: string, params?: object) =>
-    new Promise<Result | undefined>((resolve) => {
-      const id = ++lastId
-      setTimeout(resolve, ANSWER_TIMEOUT_MS, undefined).unref()
-      session.on('NodeWorker.receivedMessageFromWorker', (notice) => {
-        const answer = JSON.parse(notice.params.message) as { id?: number; result?: Result }
-        if (answer.id === id) resolve(answer.result)
-      })
-      const message = JSON.stringify({ id, method, params })
-      void attached.then((sessionId) => session.post('NodeWorker.sendMessageToWorker', { sessionId, message }))
-    })
 }
 
 /** Each sample is charged to the innermost app function on its stack. */

@@ -1,6 +1,7 @@
 import type { ParameterValue } from '@ripstop/core'
 import { logTelemetry, Supervisor } from '@ripstop/host'
 import { nameForUrl, runUntilStopped } from '../../server/serve.js'
+import { print, printJson } from '../../terminal/output.js'
 import { takePostgresUrl } from './postgres-url.js'
 import { gatewayPortOf, type ServerFlags } from './server-flags.js'
 
@@ -47,8 +48,7 @@ export function runNode(flags: NodeFlags): Promise<void> {
     cleanups.push(() => node.stop())
     node.subscribe((batch) => logTelemetry(logger, batch))
     const gatewayUrl = `http://${nameForUrl(advertise)}:${await node.ready}`
-    console.log(
-      flags.json ? JSON.stringify({ name, gatewayUrl }) : `Node ${name} is ready. Its gateway is ${gatewayUrl}`,
-    )
+    if (flags.json) printJson({ name, gatewayUrl }, 0)
+    else print(`Node ${name} is ready. Its gateway is ${gatewayUrl}`)
   })
 }
