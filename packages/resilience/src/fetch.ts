@@ -31,9 +31,11 @@ export async function fetchUnderPolicy(
   init: RequestInit = {},
 ): Promise<Response> {
   const request = input instanceof Request ? input : undefined
+  const headers = new Headers(init.headers ?? request?.headers)
+  if (scope?.traceparent && !headers.has('traceparent')) headers.set('traceparent', scope.traceparent)
   const isIdempotent =
     IDEMPOTENT_METHODS.has((init.method ?? request?.method ?? 'GET').toUpperCase()) ||
-    Boolean(new Headers(init.headers ?? request?.headers).get('idempotency-key'))
+    Boolean(headers.get('idempotency-key'))
   const isBodyStreamed = typeof init.body === 'object' && init.body !== null && Symbol.asyncIterator in init.body
   let isSent = false
   let refusal: Response | undefined
@@ -41,7 +43,7 @@ export async function fetchUnderPolicy(
   const send = async ({ signal }: Attempt): Promise<Response> => {
     discard(refusal)
     isSent = true
-    const response = await dependency.fetch.call(undefined, request?.clone() ?? input, { ...init, signal })
+    const response = await dependency.fetch.call(undefined, request?.clone() ?? input, { ...init, headers, signal })
     if (response.status < 400) return response
     refusal = response
     throw new HttpError(response, dependency.clock.now())

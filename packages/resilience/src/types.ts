@@ -58,6 +58,8 @@ export interface PolicyScope {
   readonly signal: AbortSignal
   /** Wall time. */
   readonly deadlineAt: number | undefined
+  /** The W3C trace context, which `fetch` passes on. */
+  readonly traceparent?: string | undefined
   /** Awaited before each attempt. */
   gate(): Promise<void> | undefined
 }
