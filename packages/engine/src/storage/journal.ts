@@ -139,7 +139,7 @@ export class DiskJournal implements Journal {
   private async overwriteTornEnd(): Promise<void> {
     const { segment } = this
     const frame = encodeFrame(this.owner.suspectAll(), segment.end)
-    await segment.file.writeAndSync(segment.end, frame)
+    await segment.writeFrame(frame)
     segment.end += frame.length
     segment.size = Math.max(segment.size, segment.end + FRAME_HEADER_BYTES)
     await segment.file.writeAndSync(segment.end, Buffer.alloc(segment.size - segment.end))
@@ -167,8 +167,8 @@ export class DiskJournal implements Journal {
     this.records = []
     this.waiting = []
     this.backlogBytes = 0
-    segment.file
-      .writeAndSync(segment.end, frame)
+    segment
+      .writeFrame(frame)
       .then(() => {
         segment.end += frame.length
         this.staleBytes += frame.length

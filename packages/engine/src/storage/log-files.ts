@@ -8,6 +8,7 @@ import {
   frameLength,
   framePayload,
   hasSoundHeader,
+  rewriteAndThrow,
   type FileKind,
 } from './file-format.js'
 import { decodeRecords, encodeFrame, RecordType, SEAL, type JournalRecord } from './records.js'
@@ -71,17 +72,22 @@ export async function scanLogFile(
     const reader = new Reader(file, await file.size())
     const { size } = reader
     if (!hasSoundHeader(await reader.read(0, FILE_HEADER_BYTES), kind, path)) return { end: 0, size, ending: 'damaged' }
-    // A killed process leaves frames that are readable but not yet durable. We are about to vouch for them.
-    await file.sync()
-    let end = FILE_HEADER_BYTES
-    for (let payload = await reader.frameAt(end); payload; payload = await reader.frameAt(end)) {
+    let [lastStart, end, isSealed] = [FILE_HEADER_BYTES, FILE_HEADER_BYTES, false]
+    for (let payload; !isSealed && (payload = await reader.frameAt(end));) {
+      lastStart = end
       end += FRAME_HEADER_BYTES + payload.length
       for (const record of decodeRecords(payload)) {
-        if (record.type === RecordType.seal) return { end, size, ending: 'sealed' }
-        visit(record)
+        if (record.type === RecordType.seal) isSealed = true
+        else visit(record)
       }
     }
-    return { end, size, ending: await reader.judgeRest(end) }
+    // A killed process leaves a last frame that is readable but not yet durable. We are about to vouch for it.
+    await file
+      .sync()
+      .catch(async (error: unknown) =>
+        rewriteAndThrow(file, lastStart, await reader.read(lastStart, end - lastStart), error),
+      )
+    return { end, size, ending: isSealed ? 'sealed' : await reader.judgeRest(end) }
   } finally {
     await file.close()
   }

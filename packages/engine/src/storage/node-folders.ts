@@ -106,7 +106,11 @@ export class NodeFolders implements MetadataStore, BlobStore {
       const disk = this.options.diskOf(node)
       const bytes = await readPackedFile(disk, 'metadata', `${METADATA_FOLDER}/${METADATA_FILE}`)
       if (bytes) sound.set(node, JSON.parse(bytes.toString()) as MetadataFile)
-      hasLogs ||= (await disk.list(LOG_FOLDER)).length > 0
+      // A folder that cannot be read may hold anything, and must not keep the others from being read.
+      hasLogs ||= await disk.list(LOG_FOLDER).then(
+        (names) => names.length > 0,
+        () => true,
+      )
     }
     const latest = [...sound.values()].sort((a, b) => b.term - a.term || b.revision - a.revision)[0]
     // Nodes start only after the first write, so without logs a minority means that it never finished.

@@ -1,5 +1,5 @@
 import type { Disk, DiskFile } from '../environment.js'
-import { FILE_HEADER_BYTES, FRAME_HEADER_BYTES, fileHeader, replaceFile } from './file-format.js'
+import { FILE_HEADER_BYTES, FRAME_HEADER_BYTES, fileHeader, replaceFile, rewriteAndThrow } from './file-format.js'
 import { LOG_FOLDER, logFileName, logFilePath } from './log-files.js'
 
 export function isDiskFull(error: unknown): boolean {
@@ -35,6 +35,12 @@ export class Segment {
   /** Leaves out the zeros that must follow the last frame. */
   get spareBytes(): number {
     return this.size - this.end - FRAME_HEADER_BYTES
+  }
+
+  /** Writes and syncs a frame at `end`, which the caller moves on. */
+  writeFrame(frame: Uint8Array): Promise<void> {
+    const { file, end } = this
+    return file.writeAndSync(end, frame).catch((error: unknown) => rewriteAndThrow(file, end, frame, error))
   }
 
   /** Joins a growth that is under way, which may add less. */
