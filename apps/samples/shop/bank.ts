@@ -40,7 +40,14 @@ export const bankMethods = {
   },
 }
 
-export const Bank = defineStatefulService({ name: 'Bank', methods: bankMethods, run: audit })
+export const Bank = defineStatefulService({
+  name: 'Bank',
+  methods: bankMethods,
+  run: audit,
+  onOpen: (ctx) => ctx.log.info(`The bank opens in version ${ctx.app.version}`),
+  onChangeRole: (ctx, role) => ctx.log.info(`The bank's role here is now ${role}`),
+  onClose: (ctx) => ctx.log.info('The bank closes'),
+})
 
 /** Opens the accounts, then keeps checking that no money has appeared or vanished. */
 async function audit(ctx: StatefulContext): Promise<void> {

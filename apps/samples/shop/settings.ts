@@ -3,7 +3,7 @@ import type { AppOptions } from 'ripstop'
 /** What every version of the shop has in common. */
 export const settings = {
   name: 'shop',
-  parameters: { callsPerSecond: 10 },
+  parameters: { callsPerSecond: 14 },
   policies: {
     payments: {
       retry: { strategy: 'exponential', maxAttempts: 4, baseMs: 100, maxMs: 1_000 },

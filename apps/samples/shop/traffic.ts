@@ -2,7 +2,7 @@ import { defineStatelessService, type Context } from 'ripstop'
 import { ACCOUNTS, Bank } from './bank.js'
 import { Cart, PRICES, type Item } from './cart.js'
 
-const CALLS_PER_VISIT = 6
+const CALLS_PER_VISIT = 7
 const CUSTOMERS = 100
 /** When the shop is slow, visitors stay away instead of piling up. */
 const MAX_VISITS_AT_ONCE = 20

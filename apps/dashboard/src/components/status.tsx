@@ -1,10 +1,20 @@
-import type { HealthState, NodeStatus, PartitionStatus, ReplicaState, Role, Upgrade, Wait } from '@ripstop/core'
+import type {
+  HealthState,
+  NodeStatus,
+  PartitionStatus,
+  ReplicaState,
+  ReplicaStatus,
+  Role,
+  Upgrade,
+  Wait,
+} from '@ripstop/core'
 import { Circle, CircleDashed, Crown, Hourglass, Square } from 'lucide-react'
 import Link from 'next/link'
 import type { ReactNode } from 'react'
 import { humanize } from '@/lib/format'
 import { routes } from '@/lib/routes'
 import { Badge, ToneIcon, type Tone } from './ui/badge'
+import { WithCode } from './ui/layout'
 import { Elapsed } from './ui/time'
 
 export const HEALTH_LABELS: Record<HealthState, string> = { ok: 'Healthy', warning: 'Warning', error: 'Error' }
@@ -23,6 +33,12 @@ export function HealthBadge({ state, entity }: { state: HealthState; entity?: st
       {badge}
     </Link>
   )
+}
+
+/** A replica that is down reports nothing, which is not the same as being healthy. */
+export function ReplicaHealth({ partition, replica }: { partition: string; replica: ReplicaStatus }): ReactNode {
+  if (replica.state === 'down' && replica.health === 'ok') return '–'
+  return <HealthBadge state={replica.health} entity={`${partition}@${replica.node}`} />
 }
 
 /** For tight places: nothing while healthy, else an icon that leads to the cause. */
@@ -101,7 +117,11 @@ export function Waiting({ wait }: { wait: Wait }): ReactNode {
       <Hourglass className="mt-0.75 text-muted" />
       <span className="wrap-anywhere">
         Waiting <Elapsed since={wait.since} /> for {wait.for}
-        {wait.wayOut && <span className="block text-xs text-muted">{wait.wayOut}</span>}
+        {wait.wayOut && (
+          <span className="block text-xs text-muted">
+            <WithCode text={wait.wayOut} />
+          </span>
+        )}
       </span>
     </span>
   )

@@ -1,3 +1,5 @@
+import type { LogLine } from '@ripstop/core'
+
 export type QueryValues = Record<string, string | number | undefined>
 
 export function withQuery(path: string, values: QueryValues = {}): string {
@@ -17,12 +19,19 @@ function route<Query extends QueryValues = Record<string, never>>(path: string):
 export const routes = {
   overview: route('/'),
   apps: route('/apps'),
-  app: route<{ name: string; tab?: 'services' | 'call' | 'parameters' | 'logs'; service?: string }>('/app'),
+  app: route<{
+    name: string
+    tab?: 'services' | 'call' | 'parameters' | 'logs'
+    service?: string
+    level?: LogLine['level']
+  }>('/app'),
   upgrade: route<{ app: string; id?: string; code?: 'current' }>('/upgrade'),
-  partition: route<{ id: string }>('/partition'),
+  partition: route<{ id: string; last?: string }>('/partition'),
   nodes: route<{ node?: string }>('/nodes'),
   health: route<{ entity?: string }>('/health'),
-  timeline: route<{ app?: string; partition?: string; node?: string; from?: number; to?: number }>('/timeline'),
+  timeline: route<{ app?: string; partition?: string; node?: string; from?: number; to?: number; last?: string }>(
+    '/timeline',
+  ),
   events: route<{ app?: string; partition?: string; node?: string; type?: string; severity?: string }>('/events'),
   faults: route('/faults'),
   chaos: route<{ run?: string }>('/chaos'),

@@ -18,16 +18,16 @@ function isOperation(output: unknown): output is Operation {
 
 /**
  * A mutation with the usual aftermath: queries are refreshed, and an Operation gets a toast that follows it to its
- * end. A command that gives no Operation is announced with `success`.
+ * end, unless it `hasOwnPage` that shows its progress. A command that gives no Operation is announced with `success`.
  */
 export function useCommand<Output, Failure extends { message: string }, Input, Context>(
   options: UseMutationOptions<Output, Failure, Input, Context>,
-  { success }: { success?: string } = {},
+  { success, hasOwnPage }: { success?: string; hasOwnPage?: boolean } = {},
 ): Command<Input, Output> {
   const { mutateAsync, isPending } = useMutation(options)
   async function submit(input: Input): Promise<Output> {
     const output = await mutateAsync(input)
-    if (isOperation(output)) showToast({ operation: output })
+    if (isOperation(output) && !hasOwnPage) showToast({ operation: output })
     else if (success) showToast({ tone: 'ok', title: success })
     void queryClient.invalidateQueries()
     return output

@@ -93,7 +93,15 @@ export const TimeSeriesChart = memo(function TimeSeriesChart({
             stroke="var(--color-line-strong)"
             height={22}
           />
-          <YAxis tickFormatter={format} tick={TICK} tickCount={4} tickLine={false} axisLine={false} width={54} />
+          <YAxis
+            tickFormatter={format}
+            tick={TICK}
+            tickCount={4}
+            niceTicks="snap125"
+            tickLine={false}
+            axisLine={false}
+            width={54}
+          />
           <Tooltip
             isAnimationActive={false}
             contentStyle={TOOLTIP}

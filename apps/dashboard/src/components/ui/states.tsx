@@ -2,6 +2,8 @@
 import { Inbox } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { cn } from '@/lib/cn'
+import { useStore } from '@/lib/store'
+import { connection } from '@/live/socket'
 import { toneFill, ToneIcon, type Tone } from './badge'
 import { Button } from './button'
 
@@ -109,7 +111,10 @@ export function Loaded<Data>({
   query: QueryLike<Data>
   children: (data: Data) => ReactNode
 }): ReactNode {
-  const { data, error, refetch } = query
+  const { data, refetch } = query
+  // The banner already says that what is on show is stale.
+  const isExplained = useStore(connection).state !== 'live' && data !== undefined
+  const error = isExplained ? null : query.error
   return (
     <>
       <ErrorNotice error={error} onRetry={() => void refetch()} className="m-3" />

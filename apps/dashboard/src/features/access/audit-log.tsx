@@ -55,7 +55,7 @@ export function AuditLog(): ReactNode {
     {
       header: 'Detail',
       className: 'w-full max-w-0 text-muted max-lg:hidden',
-      cell: ({ error, detail }) => <KeyText text={error ?? detail} />,
+      cell: ({ error, detail }) => <KeyText text={error ?? (detail === '{}' ? '' : detail)} />,
     },
   ]
   return (

@@ -29,7 +29,7 @@ export function NextSampleButton({ app }: { app: AppStatus }): ReactNode {
 
 function DeploySampleButton({ sample, app }: { sample: SampleInfo; app: AppStatus | undefined }): ReactNode {
   const router = useRouter()
-  const deploy = useCommand(trpc.deploySample.mutationOptions())
+  const deploy = useCommand(trpc.deploySample.mutationOptions(), { hasOwnPage: app !== undefined })
   const showProgress = (): void => router.push(routes.upgrade({ app: sample.app }))
   return (
     <ActionButton

@@ -183,7 +183,12 @@ const PARTITION_COLUMNS: Column<LocatedPartition>[] = [
       </div>
     ),
   },
-  { header: 'Keys', className: 'max-w-48 truncate text-muted', cell: ({ partition }) => partition.keys },
+  {
+    header: 'Keys',
+    className: 'max-w-48 truncate text-muted',
+    cell: ({ service, partition }) =>
+      service.scheme.scheme !== 'hash' && <span title={partition.keys}>{partition.keys}</span>,
+  },
   {
     header: 'Listeners',
     cell: ({ partition }) => partition.replicas.map((replica) => <Listeners key={replica.node} replica={replica} />),

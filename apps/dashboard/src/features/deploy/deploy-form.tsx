@@ -51,9 +51,11 @@ export function DeployForm({ app, initialSource, onStarted }: DeployFormProps): 
     gcTime: 0,
   })
   if (plan.data && plan.data !== lastPlan) setLastPlan(plan.data)
-  const start = useCommand({
-    mutationFn: (chosen: DeploySource) => deploy(chosen, { ...options, policy: policyOf(policy) }),
-  })
+  const isUpgrade = app !== undefined || lastPlan?.action === 'upgrade'
+  const start = useCommand(
+    { mutationFn: (chosen: DeploySource) => deploy(chosen, { ...options, policy: policyOf(policy) }) },
+    { hasOwnPage: isUpgrade },
+  )
 
   function changeSource(next: DeploySource | undefined): void {
     setSource(next)
@@ -68,7 +70,6 @@ export function DeployForm({ app, initialSource, onStarted }: DeployFormProps): 
     if (source && planned) start.submit(source).then(() => onStarted?.(planned), setFailure)
   }
 
-  const isUpgrade = app !== undefined || lastPlan?.action === 'upgrade'
   const isReady = settled === edits && plan.data !== undefined && plan.data.action !== 'none'
   return (
     <form onSubmit={submit} className="flex flex-col gap-4">

@@ -7,7 +7,7 @@ import { RecentEvents } from '@/components/recent-events'
 import { HealthBadge } from '@/components/status'
 import { Button, LinkButton } from '@/components/ui/button'
 import { Checkbox } from '@/components/ui/form'
-import { Card, Page } from '@/components/ui/layout'
+import { Card, Page, WithCode } from '@/components/ui/layout'
 import { Empty, Loaded } from '@/components/ui/states'
 import { Table, type Column } from '@/components/ui/table'
 import { humanize, plural } from '@/lib/format'
@@ -81,7 +81,9 @@ function Causes({ root, id }: { root: HealthEntity; id: string | undefined }): R
               style={{ paddingLeft: Math.max(0, depth - 1) * 14 }}
             >
               {depth > 0 && <CornerDownRight className="mt-px size-3" />}
-              {reason}
+              <span>
+                <WithCode text={reason} />
+              </span>
             </li>
           ))}
         </ol>

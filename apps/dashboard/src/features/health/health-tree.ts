@@ -15,12 +15,37 @@ export function findEntities(root: HealthEntity, id: string): HealthEntity[] {
   return flatten(root).filter((entity) => entity.id === id)
 }
 
-/** The reports that are not ok, on these entities and below them: errors first, and the oldest of each first. */
+/** The reports that are not ok, here and below: lost quorums, other errors, then warnings, each oldest first. */
 export function problemsOf(entities: HealthEntity[]): Problem[] {
-  const isError = ({ report }: Problem): number => Number(report.state === 'error')
+  const urgency = ({ report }: Problem): number =>
+    Number(report.state === 'error') + Number(isManagers(report, 'Quorum'))
   return [...new Set(entities.flatMap(flatten))]
     .flatMap((entity) => entity.reports.filter(({ state }) => state !== 'ok').map((report) => ({ entity, report })))
-    .sort((a, b) => isError(b) - isError(a) || a.report.since - b.report.since)
+    .sort((a, b) => urgency(b) - urgency(a) || a.report.since - b.report.since)
+}
+
+export function isManagers({ source, property }: HealthReport, name: string): boolean {
+  return source === 'System.Manager' && property === name
+}
+
+/** The policy that a report is about, if it is about one. */
+export function policyOf({ source, property }: HealthReport): string | undefined {
+  return source === 'System.Policies' ? /^Policy (.+): /.exec(property)?.[1] : undefined
+}
+
+/** One cause is often reported many times: by every partition on a lost node, or by every node for one policy. */
+export function groupAlike(problems: Problem[]): Map<string, [Problem, ...Problem[]]> {
+  const groups = new Map<string, [Problem, ...Problem[]]>()
+  for (const problem of problems) {
+    const { entity, report } = problem
+    const subject =
+      policyOf(report) ?? (isManagers(report, 'Quorum') ? 'quorum' : [report.property, report.description])
+    const key = JSON.stringify([entity.kind, placeOf(entity).app, report.source, report.state, subject])
+    const group = groups.get(key)
+    if (group) group.push(problem)
+    else groups.set(key, [problem])
+  }
+  return groups
 }
 
 /** What an entity's id names. */

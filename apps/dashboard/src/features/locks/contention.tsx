@@ -22,6 +22,11 @@ type HotKey = PartitionLocks['hotKeys'][number] & { partition: string }
 
 const keyOf = ({ partition, victim, at }: Deadlock): string => `${partition}#${victim}@${at}`
 
+/** The text of a string key. The engine writes keys as code, and cuts a long one short. */
+function unquote(key: string): string | undefined {
+  return /^"(?:[^"\\]|\\["\\bfnrt]|\\u[\da-f]{4})*"$/.test(key) ? (JSON.parse(key) as string) : undefined
+}
+
 export function DeadlocksCard({ partitions }: { partitions: PartitionLocks[] }): ReactNode {
   // Kept whole, since newer deadlocks may push it off the engine's list while it is being read.
   const [pinned, setPinned] = useState<Deadlock>()
@@ -63,7 +68,7 @@ export function DeadlocksCard({ partitions }: { partitions: PartitionLocks[] }):
             rowKey={keyOf}
             onRowClick={toggle}
             isSelected={(row) => keyOf(row) === keyOf(shown)}
-            maxHeight={218}
+            maxHeight={144}
           />
         </>
       ) : (
@@ -128,7 +133,7 @@ export function HotKeysCard({ partitions }: { partitions: PartitionLocks[] }): R
           href={routes.state({
             partition,
             collection,
-            prefix: key.startsWith('"') && key.endsWith('"') ? (JSON.parse(key) as string) : undefined,
+            prefix: unquote(key),
           })}
         >
           <KeyText text={lockName({ collection, key })} />

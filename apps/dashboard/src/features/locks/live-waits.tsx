@@ -70,8 +70,8 @@ export function WaitGraphCard({ partitions, at, onAbort }: Props): ReactNode {
         role="group"
         aria-label="Wait-for graph"
         tabIndex={0}
-        className="overflow-auto -outline-offset-2"
-        style={{ height: CARD_HEIGHT }}
+        className="h-0 overflow-auto -outline-offset-2"
+        style={{ minHeight: `max(100%, ${CARD_HEIGHT}px)` }}
       >
         {contended.length === 0 && (
           <Empty icon={<LockOpen />} title="Nothing is waiting for a lock">

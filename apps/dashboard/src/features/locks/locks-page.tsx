@@ -87,7 +87,10 @@ export function LocksPage(): ReactNode {
           const open = formatCount(sumOf(partitions, (each) => each.transactions.length))
           return (
             <>
-              <WaitGraphCard {...live} />
+              <div className="grid grid-cols-1 gap-4 xl:grid-cols-2">
+                <WaitGraphCard {...live} />
+                <DeadlocksCard key={partition ?? app} partitions={partitions} />
+              </div>
               <Tabs
                 label="Waits and transactions"
                 tabs={[
@@ -99,10 +102,7 @@ export function LocksPage(): ReactNode {
                   },
                 ]}
               />
-              <div className="grid grid-cols-1 gap-4 xl:grid-cols-2">
-                <DeadlocksCard key={partition ?? app} partitions={partitions} />
-                <HotKeysCard partitions={partitions} />
-              </div>
+              <HotKeysCard partitions={partitions} />
             </>
           )
         }}

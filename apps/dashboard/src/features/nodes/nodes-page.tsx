@@ -4,7 +4,7 @@ import { ChartGantt, Plus } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { NodeLink, PartitionLink } from '@/components/links'
 import { RecentEvents } from '@/components/recent-events'
-import { HealthBadge, NodeBadge, RoleBadge, StateBadge } from '@/components/status'
+import { HealthBadge, NodeBadge, ReplicaHealth, RoleBadge, StateBadge } from '@/components/status'
 import { ActionButton, LinkButton } from '@/components/ui/button'
 import { openDialog } from '@/components/ui/dialog-host'
 import { Card, Code, Page, Stat, Stats } from '@/components/ui/layout'
@@ -176,7 +176,7 @@ function NodePage({ name }: { name: string }): ReactNode {
             {
               header: 'Health',
               sortBy: (replica) => replica.health,
-              cell: (replica) => <HealthBadge state={replica.health} entity={`${replica.partition}@${name}`} />,
+              cell: (replica) => <ReplicaHealth partition={replica.partition} replica={replica} />,
             },
             { header: 'Version', sortBy: (replica) => replica.version, cell: (replica) => replica.version },
             {

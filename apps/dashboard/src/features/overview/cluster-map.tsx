@@ -106,7 +106,7 @@ function NodeHeader({ node }: { node: NodeStatus }): ReactNode {
         className="truncate text-xs text-muted"
         title={`Fault domain ${node.faultDomain}, upgrade domain ${node.upgradeDomain}`}
       >
-        {node.faultDomain} · {node.upgradeDomain}
+        FD {node.faultDomain} · UD {node.upgradeDomain}
       </div>
       <div className="flex h-5 items-center text-xs text-muted">
         {isUsual ? plural(node.primaries, 'primary', 'primaries') : <NodeBadge node={node} />}

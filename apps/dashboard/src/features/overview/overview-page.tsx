@@ -6,6 +6,7 @@ import { HEALTH_LABELS } from '@/components/status'
 import { ToneIcon } from '@/components/ui/badge'
 import { Page, Stat, Stats } from '@/components/ui/layout'
 import { NOTABLE_TYPES } from '@/features/events/event-types'
+import { Problems } from '@/features/health/problems'
 import { usePeriod } from '@/features/metrics/period'
 import { recentTraffic } from '@/features/metrics/traffic'
 import { TrafficChart, TrafficStats } from '@/features/metrics/traffic-charts'
@@ -19,7 +20,7 @@ import { ClusterMap } from './cluster-map'
 import { TryThis } from './try-this'
 
 export function OverviewPage(): ReactNode {
-  const { apps, mode } = useCluster()
+  const { apps, mode, health } = useCluster()
   return (
     <Page
       title="Overview"
@@ -29,6 +30,7 @@ export function OverviewPage(): ReactNode {
       {apps.map((app) => (
         <UpgradeNotice key={app.name} app={app} />
       ))}
+      <Problems entity="cluster" state={health} initialCount={2} />
       <TryThis />
       <div className="grid grid-cols-1 gap-4 xl:grid-cols-[minmax(0,1fr)_24rem]">
         <ClusterMap />

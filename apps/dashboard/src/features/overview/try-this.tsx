@@ -49,14 +49,14 @@ const STEPS: Step[] = [
     effect: 'The bank changes nodes, and no call fails.',
     icon: <ArrowRightLeft />,
     run: () => api.movePrimary.mutate({ partition: BANK }),
-    shownAt: routes.timeline({ app: APP, partition: BANK }),
+    shownAt: routes.partition({ id: BANK, last: '30s' }),
   },
   {
     title: 'Kill a node',
     effect: 'The bank’s node dies for 30 s. Another takes over.',
     icon: <ServerOff />,
     run: stopBankPrimary,
-    shownAt: routes.partition({ id: BANK }),
+    shownAt: routes.partition({ id: BANK, last: '30s' }),
   },
   {
     title: 'Ship a broken version',
@@ -134,7 +134,7 @@ function StepButton({ step }: { step: Step }): ReactNode {
   const router = useRouter()
   const status = useCluster()
   const isAdmin = useIsAdmin()
-  const command = useCommand({ mutationFn: step.run })
+  const command = useCommand({ mutationFn: step.run }, { hasOwnPage: true })
   return (
     <button
       type="button"

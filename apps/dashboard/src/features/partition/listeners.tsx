@@ -1,6 +1,10 @@
-import type { ReplicaStatus } from '@ripstop/core'
+import type { PartitionStatus, ReplicaStatus } from '@ripstop/core'
 import type { ReactNode } from 'react'
 import { CopyButton } from '@/components/ui/button'
+
+export function hasListeners({ replicas }: PartitionStatus): boolean {
+  return replicas.some(({ listeners }) => Object.keys(listeners).length > 0)
+}
 
 /** An address is whatever the app's code returned, so it is shown as text and never made a link. */
 export function Listeners({ replica }: { replica: ReplicaStatus }): ReactNode {

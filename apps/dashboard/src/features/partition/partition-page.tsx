@@ -118,7 +118,10 @@ function Figures({ located: { service, partition } }: { located: LocatedPartitio
       <Stat label="Most lag" hint="Of the ready replicas">
         {plural(Math.max(0, ...ready.map(({ lag }) => lag)), 'record')}
       </Stat>
-      <Stat label="Partitioning" hint={partition.keys ?? plural(service.partitions.length, 'partition')}>
+      <Stat
+        label="Partitioning"
+        hint={(service.scheme.scheme !== 'hash' && partition.keys) || plural(service.partitions.length, 'partition')}
+      >
         {humanize(service.scheme.scheme)}
       </Stat>
     </Stats>

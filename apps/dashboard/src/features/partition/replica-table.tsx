@@ -2,7 +2,7 @@
 import type { ReplicaStatus } from '@ripstop/core'
 import type { ReactNode } from 'react'
 import { NodeLink } from '@/components/links'
-import { HealthBadge, RoleBadge, StateBadge, Waiting } from '@/components/status'
+import { ReplicaHealth, RoleBadge, StateBadge, Waiting } from '@/components/status'
 import { ActionButton } from '@/components/ui/button'
 import { openDialog } from '@/components/ui/dialog-host'
 import { ActionMenu } from '@/components/ui/menu'
@@ -13,11 +13,16 @@ import { compareNames, type LocatedPartition } from '@/lib/cluster'
 import { formatCount, plural } from '@/lib/format'
 import { trpc } from '@/live/trpc'
 import { useCommand } from '@/live/use-command'
-import { Listeners } from './listeners'
+import { hasListeners, Listeners } from './listeners'
 import { MoveReplicaDialog } from './partition-dialogs'
 
 const LOG_COLUMNS: Column<ReplicaStatus>[] = [
-  { header: 'Log position', align: 'right', className: 'max-md:hidden', cell: ({ sequence }) => formatCount(sequence) },
+  {
+    header: 'Log position',
+    align: 'right',
+    className: 'max-md:hidden',
+    cell: ({ sequence, state }) => (state === 'down' ? '–' : formatCount(sequence)),
+  },
   {
     header: 'Lag',
     align: 'right',
@@ -25,6 +30,11 @@ const LOG_COLUMNS: Column<ReplicaStatus>[] = [
     cell: ({ lag, role, state }) => (role === 'primary' || state === 'down' ? '–' : plural(lag, 'record')),
   },
 ]
+
+const LISTENER_COLUMN: Column<ReplicaStatus> = {
+  header: 'Listeners',
+  cell: (replica) => <Listeners replica={replica} />,
+}
 
 export function ReplicaTable({ located }: { located: LocatedPartition }): ReactNode {
   const { service, partition } = located
@@ -45,10 +55,10 @@ export function ReplicaTable({ located }: { located: LocatedPartition }): ReactN
         </div>
       ),
     },
-    { header: 'Health', cell: ({ node, health }) => <HealthBadge state={health} entity={`${partition.id}@${node}`} /> },
+    { header: 'Health', cell: (replica) => <ReplicaHealth partition={partition.id} replica={replica} /> },
     { header: 'Version', cell: ({ version }) => version },
     ...(isStateless ? [] : LOG_COLUMNS),
-    { header: 'Listeners', cell: (replica) => <Listeners replica={replica} /> },
+    ...(hasListeners(partition) ? [LISTENER_COLUMN] : []),
     {
       header: 'Actions',
       isHeaderHidden: true,

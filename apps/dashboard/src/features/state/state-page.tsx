@@ -1,4 +1,5 @@
 'use client'
+import type { PartitionStatus } from '@ripstop/core'
 import { Database } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { PartitionLink } from '@/components/links'
@@ -33,6 +34,7 @@ export function StatePage(): ReactNode {
 }
 
 function PartitionState({ partition }: LocatedPartition): ReactNode {
+  const [{ node }] = useUrlState()
   return (
     <>
       {partition.status !== 'ready' && (
@@ -50,11 +52,37 @@ function PartitionState({ partition }: LocatedPartition): ReactNode {
       <Tabs
         label="Views of the partition"
         tabs={[
-          { id: 'entries', label: 'Collections', content: <CollectionBrowser partition={partition.id} /> },
+          {
+            id: 'entries',
+            label: 'Collections',
+            content:
+              node === undefined && partition.status === 'quorumLoss' ? (
+                <NoPrimary partition={partition} />
+              ) : (
+                <CollectionBrowser partition={partition.id} />
+              ),
+          },
           { id: 'replicas', label: 'Compare replicas', content: <ReplicaComparisonCard partition={partition.id} /> },
         ]}
       />
     </>
+  )
+}
+
+function NoPrimary({ partition: { id, replicas } }: { partition: PartitionStatus }): ReactNode {
+  const readable = replicas.find(({ state }) => state === 'ready')?.node
+  return (
+    <Card>
+      <Empty
+        icon={<Database />}
+        title="There is no primary to read"
+        action={
+          readable && <LinkButton href={routes.state({ partition: id, node: readable })}>Read {readable}</LinkButton>
+        }
+      >
+        {readable && 'A secondary can still be read. It may lack the latest writes.'}
+      </Empty>
+    </Card>
   )
 }
 

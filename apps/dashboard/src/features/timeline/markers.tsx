@@ -61,7 +61,7 @@ export function Markers({
     const left = scale.x(first.at)
     const room = scale.x(groups[index + 1]?.[0].at ?? scale.to) - left
     const domain = group.findLast((event) => event.type === 'upgrade' && event.domain !== undefined)
-    const short = domain?.type === 'upgrade' ? domain.domain : undefined
+    const short = domain?.type === 'upgrade' ? `UD ${domain.domain}` : undefined
     const label = group.length > 1 ? `${first.message}, and ${group.length - 1} more` : first.message
     return (
       <button
@@ -79,7 +79,7 @@ export function Markers({
       >
         {icon}
         <span className="truncate empty:hidden">
-          {room > 130 ? first.message : room > 52 && short ? short : group.length > 1 && group.length}
+          {room > 130 ? first.message : room > 60 && short ? short : group.length > 1 && group.length}
         </span>
       </button>
     )

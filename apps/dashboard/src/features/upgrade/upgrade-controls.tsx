@@ -1,16 +1,18 @@
 'use client'
 import type { AppStatus } from '@ripstop/core'
 import { Pause, Play, Undo2 } from 'lucide-react'
+import { useRouter } from 'next/navigation'
 import type { ReactNode } from 'react'
 import { ActionButton } from '@/components/ui/button'
 import { ActionDialog } from '@/components/ui/dialog'
 import { openDialog } from '@/components/ui/dialog-host'
 import { isUpgrading } from '@/lib/cluster'
+import { routes } from '@/lib/routes'
 import { trpc } from '@/live/trpc'
 import { useCommand } from '@/live/use-command'
 
 export function PauseOrResumeButton({ app }: { app: AppStatus }): ReactNode {
-  const control = useCommand(trpc.controlUpgrade.mutationOptions())
+  const control = useCommand(trpc.controlUpgrade.mutationOptions(), { hasOwnPage: true })
   const state = app.upgrade?.state
   if (state === 'rollingForward')
     return (
@@ -54,13 +56,14 @@ export function RollBackButton({ app }: { app: AppStatus }): ReactNode {
 }
 
 function RollBackDialog({ app, version, onClose }: { app: string; version: string; onClose: () => void }): ReactNode {
-  const control = useCommand(trpc.controlUpgrade.mutationOptions())
+  const router = useRouter()
+  const control = useCommand(trpc.controlUpgrade.mutationOptions(), { hasOwnPage: true })
   return (
     <ActionDialog
       title={`Roll ${app} back to ${version}`}
       description="Each upgrade domain returns to that version in turn. State is kept as it is now, so the older code must be able to read it."
       submitLabel="Roll back"
-      onSubmit={() => control.submit({ app, action: 'rollback' })}
+      onSubmit={() => control.submit({ app, action: 'rollback' }).then(() => router.push(routes.upgrade({ app })))}
       onClose={onClose}
     />
   )

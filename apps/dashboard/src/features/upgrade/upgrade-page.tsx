@@ -106,7 +106,7 @@ function AppUpgrades({ app }: { app: AppStatus }): ReactNode {
 function LiveTraffic({ app, upgrade }: { app: string; upgrade: Upgrade }): ReactNode {
   const frames = useMetrics({ app, windowMs: 120_000 })
   const markers = upgrade.domains.flatMap(({ name, startedAt }) =>
-    startedAt === undefined ? [] : [{ at: startedAt, label: name }],
+    startedAt === undefined ? [] : [{ at: startedAt, label: `UD ${name}` }],
   )
   return (
     <div className="grid grid-cols-1 gap-4 md:grid-cols-2">

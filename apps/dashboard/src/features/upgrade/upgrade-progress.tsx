@@ -77,7 +77,7 @@ export function UpgradeProgress({ app, upgrade }: { app: AppStatus; upgrade: Upg
       <div className="flex flex-col gap-3">
         <ol aria-label="Upgrade domains" className="grid grid-cols-[repeat(auto-fit,minmax(9.5rem,1fr))] gap-2">
           {upgrade.domains.map((domain) => (
-            <Domain key={domain.name} domain={domain} isPaused={upgrade.state === 'paused'} />
+            <Domain key={domain.name} domain={domain} state={upgrade.state} />
           ))}
         </ol>
         {isUpgrading(upgrade) && <p className="min-h-5">{waiting && <Waiting wait={waiting} />}</p>}
@@ -86,7 +86,7 @@ export function UpgradeProgress({ app, upgrade }: { app: AppStatus; upgrade: Upg
             tone={failure.reason === 'operator' ? 'warning' : 'error'}
             title={FAILURES[failure.reason]}
             action={
-              <LinkButton size="sm" href={routes.app({ name: app.name, tab: 'logs' })}>
+              <LinkButton size="sm" href={routes.app({ name: app.name, tab: 'logs', level: 'error' })}>
                 See logs
               </LinkButton>
             }
@@ -101,10 +101,10 @@ export function UpgradeProgress({ app, upgrade }: { app: AppStatus; upgrade: Upg
 
 function Domain({
   domain: { name, step, startedAt, endedAt },
-  isPaused,
+  state,
 }: {
   domain: Upgrade['domains'][number]
-  isPaused: boolean
+  state: Upgrade['state']
 }): ReactNode {
   const nodes = useCluster().nodes.filter((node) => node.upgradeDomain === name)
   const current = WORK_STEPS.indexOf(step)
@@ -120,7 +120,7 @@ function Domain({
       className="flex flex-col gap-1.5 rounded-md border p-3 aria-[current]:border-accent"
     >
       <div className="flex items-baseline justify-between gap-2">
-        <span className="truncate font-semibold">{name}</span>
+        <span className="truncate font-semibold">Domain {name}</span>
         <span className="text-xs text-muted">
           {startedAt !== undefined &&
             (isWorking ? <Elapsed since={startedAt} /> : endedAt !== undefined && formatDuration(endedAt - startedAt))}
@@ -132,8 +132,8 @@ function Domain({
         ))}
       </div>
       <span className="flex items-center gap-1.5">
-        <ToneIcon tone={RESTING_TONES[step] ?? (isPaused ? 'warning' : 'busy')} />
-        {humanize(step)}
+        <ToneIcon tone={RESTING_TONES[step] ?? (state === 'paused' ? 'warning' : 'busy')} />
+        {step === 'pending' && (state === 'rollingBack' || state === 'rolledBack') ? 'Not reached' : humanize(step)}
       </span>
       <span className="flex flex-wrap gap-x-2 text-xs">
         {nodes.map((node) => (
