@@ -1,7 +1,8 @@
 import { defineApp, defineStatefulService } from 'ripstop'
 import { simulate } from 'ripstop/testing'
 import { expect, test } from 'vitest'
-import { expectFailure, failOver, Gate, inLab, killBeforeReply, PARTITION, range, restartAll, watch } from './lab.js'
+import { expectFailure, failOver, Gate, inLab, killBeforeReply, PARTITION, range, restartAll } from './lab.js'
+import { script, watch } from './lab.js'
 
 const increment = (items, key) => (tx) => items.addOrUpdate(tx, key, 1, (_key, count) => count + 1)
 
@@ -65,6 +66,92 @@ test('a rerun skips the transactions that committed, and gets their results, eve
     expect(ran).toEqual(['read', 'refuse', 'first', 'second'])
     expect(requestIds).toEqual([requestIds[0], requestIds[0]])
   }))
+
+const WAITS = {
+  sleeps: (ctx, delayMs) => ctx.sleep(delayMs),
+  calls: (ctx, delayMs) => ctx.service({ kind: 'stateful', name: 'Store' }).run(pauses[delayMs]),
+  policies: (ctx, delayMs) => ctx.policy('sends').execute(() => new Promise((end) => setTimeout(end, delayMs))),
+}
+const pauses = { 10: script((ctx) => ctx.sleep(10)), 500: script((ctx) => ctx.sleep(500)) }
+
+test.each(['sleeps', 'policies'])(
+  'a rerun whose branches overtake each other in their %s stops, and applies nothing twice',
+  (kind) =>
+    inLab(async (lab) => {
+      let runs = 0
+      const call = () =>
+        lab.call((ctx, { items }) => {
+          const keys = ++runs === 1 ? ['a', 'b'] : ['b', 'a']
+          const branch = (key) =>
+            WAITS[kind](ctx, key === keys[0] ? 10 : 500).then(() => ctx.state.transact(increment(items, key)))
+          return Promise.all([branch('a'), branch('b')])
+        })
+      await expectFailure(
+        killBeforeReply(lab.cluster, PARTITION, call, () => runs),
+        'outcomeUnknown',
+        'in another order',
+      )
+      expect(await lab.entries()).toEqual([['a', 1]])
+    }),
+)
+
+test('a rerun does not take the result of a nested transaction for that of the next one', () =>
+  inLab(async (lab) => {
+    const stall = stallOnce()
+    const call = () =>
+      lab.call(async (ctx, { items }) => {
+        await ctx.state.transact((tx) =>
+          increment(items, 'outer')(tx).then(() => ctx.state.transact(increment(items, 'inner'))),
+        )
+        await stall()
+        await ctx.state.transact(increment(items, 'next'))
+      })
+    await expectFailure(
+      killBeforeReply(lab.cluster, PARTITION, call, stall.isReached),
+      'outcomeUnknown',
+      'in another order',
+    )
+  }))
+
+test('transactions that start together, or after calls that ran together, are resumed', () =>
+  inLab(async (lab) => {
+    const stall = stallOnce()
+    const call = () =>
+      lab.call(async (ctx) => {
+        const add = async (key) => ctx.state.transact(increment(await ctx.state.dictionary('items'), key))
+        const together = await Promise.all(['a', 'b', 'a'].map(add))
+        await Promise.all([WAITS.calls(ctx, 500), WAITS.calls(ctx, 10)])
+        const after = await add('a')
+        await stall()
+        return [together, after, await add('b')]
+      })
+    expect(await killBeforeReply(lab.cluster, PARTITION, call, stall.isReached)).toEqual([[1, 1, 2], 3, 2])
+  }))
+
+test('a deposed primary serves its listeners no stale read while they close', async () => {
+  const closing = new Gate()
+  const contexts = new Map()
+  const listeners = (ctx) => {
+    contexts.set(ctx.node, ctx)
+    return [{ name: 'web', create: () => ({ open: () => 'here', close: () => closing.pass() }) }]
+  }
+  await inLab(
+    async (lab) => {
+      await lab.put('k', 'old')
+      const node = await lab.cluster.primaryOf(PARTITION)
+      const ctx = contexts.get(node)
+      const items = await ctx.state.dictionary('items')
+      lab.cluster.faults.isolate(node)
+      await lab.put('k', 'new')
+      await lab.cluster.until(() => closing.arrivals)
+      await expectFailure(
+        ctx.state.transact((tx) => items.get(tx, 'k')),
+        'notPrimary',
+      )
+    },
+    { service: { listeners } },
+  )
+})
 
 test.each([
   ['begin()', (ctx, items, tx = ctx.state.begin()) => increment(items, 'a')(tx).then(() => tx.commit())],

@@ -39,7 +39,9 @@ test('operations started together run in order, and a commit waits for them and 
     expect((await results)[2]).toBe(1)
     const last = ctx.state.begin()
     await items.set(last, 'c', 3)
-    await Promise.all([last.commit(), last.abort()])
+    const committing = last.commit()
+    last.abort()
+    await committing
     expect(await ctx.state.transact((read) => items.count(read))).toBe(3)
   }))
 

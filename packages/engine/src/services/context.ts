@@ -71,7 +71,13 @@ export class BaseContext implements Context<unknown> {
 
   get policy(): (name: string) => PolicyHandle {
     const scope = this.#scope
-    return (name) => scope.host.policies.handle(name, scope.owner.code.app.policies, scope)
+    return (name) => {
+      const handle = scope.host.policies.handle(name, scope.owner.code.app.policies, scope)
+      return {
+        execute: (work, options) => scope.tracked(handle.execute(work, options)),
+        fetch: (input, init) => scope.tracked(handle.fetch(input, init)),
+      }
+    }
   }
 
   get actor(): Context['actor'] {

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events'
-import { decodeError, decodeValue, encodeValue, RipstopError, sleep, type Key } from '@ripstop/core'
+import { decodeError, decodeValue, encodeArguments, RipstopError, sleep, type Key } from '@ripstop/core'
 import type { Callable, Send } from '@ripstop/sdk'
 import type { PolicyScope } from '../policies/app-policies.js'
 import { findDestination, type Address } from '../routing/directory.js'
@@ -11,6 +11,7 @@ import { checkSize, encodeForStorage } from '../state/state-host.js'
 import type { Enlisted } from '../state/transaction.js'
 import type { Invocation } from './invocation.js'
 import type { Primary } from './primary.js'
+import type { Replay } from './replay.js'
 import type { Code, ReplicaHost } from './replica-host.js'
 
 const MAX_CALL_DEPTH = 1_000
@@ -41,6 +42,9 @@ export abstract class Scope implements PolicyScope, Parent {
   ordinals: Map<string, number> | undefined = undefined
   callCount = 0
   outstanding: Map<PendingCall, (reason: unknown) => void> | undefined = undefined
+
+  /** For a method of a service. */
+  replay: Replay | undefined = undefined
 
   private controller: AbortController | undefined = undefined
   /** Calls whose receipts last until `releaseCalls`. */
@@ -150,8 +154,15 @@ export abstract class Scope implements PolicyScope, Parent {
     checkDuration(durationMs, 'The time to sleep')
     const pause = this.pace()
     if (pause) await pause
-    await sleep(this.host.clock, durationMs, this.signal)
+    await this.tracked(sleep(this.host.clock, durationMs, this.signal))
     this.owner.code.enter()
+  }
+
+  tracked<Result>(work: Promise<Result>): Promise<Result> {
+    const { replay } = this
+    if (!replay) return work
+    const wait = replay.begin()
+    return work.finally(() => replay.end(wait))
   }
 
   proxy(definition: Callable, key: Key | undefined, partitionIndex?: number): object {
@@ -195,7 +206,7 @@ export abstract class Scope implements PolicyScope, Parent {
 
   private async call(address: Address, method: string, list: unknown[]): Promise<unknown> {
     const { settings, router } = this.host
-    const args = encodeValue(list, 'arguments', settings.maxNesting + 1)
+    const args = encodeArguments(list, settings.maxNesting)
     checkSize(args, 'The list of arguments', settings, 'maxRequestBytes')
     if ((this.invocation?.chain?.depth ?? 0) >= MAX_CALL_DEPTH) {
       throw new RipstopError(
@@ -206,6 +217,7 @@ export abstract class Scope implements PolicyScope, Parent {
     const gate = this.gate()
     if (gate) await gate
     let pending: PendingCall | undefined
+    const wait = this.replay?.begin() ?? 0
     const outcome = await new Promise<CallOutcome>((resolve, reject) => {
       pending = router.call({ ...address, method, args, traceparent: this.traceparent }, resolve, this)
       if (!pending) return
@@ -213,6 +225,7 @@ export abstract class Scope implements PolicyScope, Parent {
       const { expiresAt, deadlineAt } = pending.call
       if (expiresAt > deadlineAt + EXPIRY_SLACK_MS + settings.callTimeoutMs) (this.lasting ??= []).push(pending)
     })
+    this.replay?.end(wait)
     if (pending) this.outstanding?.delete(pending)
     this.owner.code.enter()
     if (outcome.isOk) return decodeValue(outcome.value)

@@ -9,8 +9,10 @@ import type { Batch } from '../state/writer.js'
 import { BaseContext } from './context.js'
 import type { Invocation } from './invocation.js'
 import type { Primary } from './primary.js'
-import type { Replay } from './replay.js'
 import { Scope, type Owner } from './scope.js'
+
+/** These may still read the replica's own copy once its writes are revoked. */
+const CLOSING_HOOKS = ['onChangeRole', 'onClose', 'onAbort']
 
 class ServiceContext extends BaseContext implements StatefulContext<unknown> {
   readonly state: StateManager
@@ -23,7 +25,6 @@ class ServiceContext extends BaseContext implements StatefulContext<unknown> {
 
 /** A hook or a call of a stateless or stateful service. */
 export class ServiceScope extends Scope implements StateScope {
-  replay: Replay | undefined = undefined
   /** For a call; true marks those from `begin()`. */
   private adopted: Map<Transaction, boolean> | undefined = undefined
 
@@ -49,9 +50,11 @@ export class ServiceScope extends Scope implements StateScope {
   }
 
   primary(): Transactions | undefined {
-    const problem = this.bound?.transactions.revocation ?? this.fence
-    if (problem) throw problem
     const primary = this.bound ?? this.owner.primary
+    // Until its listeners have closed, a deposed primary would answer them from state that may be stale.
+    const problem =
+      (!this.bound && CLOSING_HOOKS.includes(this.name) ? undefined : primary?.transactions.revocation) ?? this.fence
+    if (problem) throw problem
     return primary?.isWritable ? primary.transactions : undefined
   }
 

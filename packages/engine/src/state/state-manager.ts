@@ -19,7 +19,7 @@ import type { Batch } from './writer.js'
 /** One `transact` of a call that may be run again. */
 export interface Step {
   /** Set if an earlier run got past this step: gives its result or throws its error. */
-  replay?(): unknown
+  replay?(): Promise<unknown>
   /** The result is known; it is recorded by this step's commit, or else by the call's next. */
   prepare(result: unknown): void
   write(batch: Batch): void
@@ -86,7 +86,7 @@ export class ScopedState implements StateManager, CollectionSource {
     const step = scope.nextStep()
     const pause = scope.pace()
     if (pause) await pause
-    if (step?.replay) return step.replay() as Result
+    if (step?.replay) return (await step.replay()) as Result
     let first: Transaction | undefined
     for (let attempt = 1, lockTimeouts = 0; ; attempt++) {
       const transaction: Transaction = new Transaction(scope, scope.primary(), first?.birth)
