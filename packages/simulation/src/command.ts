@@ -15,7 +15,7 @@ interface Flags {
 }
 
 const TRACE_LINES = 80
-const PROGRESS_EVERY = 500
+const PROGRESS_EVERY = 250
 
 function countFrom(least: number): (text: string) => number {
   return (text) => {

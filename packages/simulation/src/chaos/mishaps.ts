@@ -168,6 +168,20 @@ const KINDS = {
       return storm.lasting(storm.dice.chance(0.5) ? faults.cut(node, others) : faults.cut(others, node))
     },
   },
+  /** A primary loses the manager and some other nodes, and goes on with the rest while it is being replaced. */
+  rivalPrimary: {
+    weight: 2,
+    isSevere: true,
+    strike: onPartition((storm, { replicas }) => {
+      const { cluster, dice } = storm
+      const primary = replicas.find(({ role }) => role === 'primary')?.node
+      if (primary === undefined) return undefined
+      const side = dice.chance(0.7) ? [primary, 'gateway'] : [primary]
+      const lost = ['manager', ...storm.nodes.filter((node) => node !== primary && dice.chance(0.5))]
+      const undos = [cluster.faults.cut(side, lost), cluster.faults.cut(lost, side)]
+      return storm.sleep(cluster.settings.leaseMs * dice.between(1, 5)).then(() => undos.forEach((undo) => undo()))
+    }),
+  },
   /** Holds up all of a node's messages, so that they arrive when the world has moved on. */
   clog: {
     weight: 2,

@@ -146,8 +146,9 @@ export class Storm {
   /** Starts a node that is down. It may fail to, on a disk that is full or failing, so this keeps trying. */
   async revive(node: string): Promise<void> {
     const { faults } = this.cluster
-    while (!this.isOver && !faults.isRunning(node)) {
+    while (!faults.isRunning(node)) {
       if (faults.process.isRunning) await faults.startNode(node).catch(tolerate)
+      if (this.isOver) return
       if (!faults.isRunning(node)) await this.sleep(500)
     }
   }

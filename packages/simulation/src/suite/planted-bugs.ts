@@ -36,8 +36,8 @@ export const PLANTED_BUGS: PlantedBug[] = [
     patches: [
       {
         file: 'replication/quorum-log.ts',
-        find: 'if (!this.peer || message.epoch < this.epoch) return',
-        replace: 'if (!this.peer) return',
+        find: '|| message.epoch < this.epoch) return if (message.epoch > this.epoch)',
+        replace: ') return; if (message.epoch !== this.epoch)',
       },
     ],
     caughtAs: [...LOST_WRITE, 'two primaries', 'replicas differ'],

@@ -1,4 +1,17 @@
 const PAGE_BYTES = 4096
+const SLAB_BYTES = 64 * PAGE_BYTES
+
+let slab = new ArrayBuffer(0)
+let slabUsed = 0
+
+/** Cut from a slab, since a buffer for each page costs more than all that is done with it. */
+function newPage(content?: Uint8Array): Uint8Array {
+  if (slabUsed === slab.byteLength) [slab, slabUsed] = [new ArrayBuffer(SLAB_BYTES), 0]
+  const page = new Uint8Array(slab, slabUsed, PAGE_BYTES)
+  slabUsed += PAGE_BYTES
+  if (content) page.set(content)
+  return page
+}
 
 /** A file's content. Pages of zeros take no memory, so a preallocated log is cheap. */
 export class SparseBytes {
@@ -20,7 +33,7 @@ export class SparseBytes {
     this.eachPage(position, length, (index, offset, done, count) => {
       if (!bytes) this.pages[index]?.fill(0, offset, offset + count)
       else {
-        const page = (this.pages[index] ??= new Uint8Array(PAGE_BYTES))
+        const page = (this.pages[index] ??= newPage())
         page.set(count === bytes.length ? bytes : bytes.subarray(done, done + count), offset)
       }
     })
@@ -43,7 +56,7 @@ export class SparseBytes {
   clone(): SparseBytes {
     const copy = new SparseBytes()
     copy.size = this.size
-    copy.pages = this.pages.map((page) => page?.slice())
+    copy.pages = this.pages.map((page) => page && newPage(page))
     return copy
   }
 
