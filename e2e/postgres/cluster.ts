@@ -66,20 +66,25 @@ export class PostgresCluster {
   private readonly calls = new Map<Promise<unknown>, TestNode>()
   private turn = 0
 
-  constructor(readonly postgresUrl: string) {}
+  constructor(
+    readonly postgresUrl: string,
+    private readonly flags: string[] = [],
+  ) {}
 
   async start(nodeCount = 3, optionsOf: (index: number) => NodeOptions = () => ({})): Promise<this> {
     const starts = await Promise.allSettled([
-      TestCluster.start({ flags: ['--postgres', this.postgresUrl] }).then((control) => (this.control = control)),
+      TestCluster.start({ flags: ['--postgres', this.postgresUrl, ...this.flags] }).then(
+        (control) => (this.control = control),
+      ),
       ...Array.from({ length: nodeCount }, (_, index) => this.addNode(optionsOf(index))),
     ])
     for (const start of starts) if (start.status === 'rejected') throw start.reason
-    await this.whole()
+    if (nodeCount > 0) await this.whole()
     return this
   }
 
-  async addNode(options?: NodeOptions): Promise<TestNode> {
-    const node = new TestNode(`n${this.nodes.length}`, this.postgresUrl, options)
+  async addNode({ flags = [], wrapper }: NodeOptions = {}): Promise<TestNode> {
+    const node = new TestNode(`n${this.nodes.length}`, this.postgresUrl, { flags: [...this.flags, ...flags], wrapper })
     this.nodes.push(node)
     this.inService.add(await node.start())
     return node
