@@ -1,5 +1,6 @@
 import {
   randomId,
+  repeat,
   RipstopError,
   type ActiveFault,
   type Fault,
@@ -11,6 +12,7 @@ import {
 import { definedPolicies } from '../manager/commands/policies.js'
 import type { ManagerContext, NodeHost } from '../manager/context.js'
 import type { Elections } from '../manager/partitions/elections.js'
+import { firstObstacle, whyNotServing } from '../manager/partitions/waits.js'
 import { refuseUnknown } from '../membership/cluster-map.js'
 import { describeFault } from './describe.js'
 import { injectIntoPartition, type Injection } from './replica-faults.js'
@@ -31,6 +33,7 @@ const EMBEDDED_ONLY: FaultKind[] = [
 
 interface Lasting extends ActiveFault {
   heal: NonNullable<Injection['heal']>
+  isMoot: Injection['isMoot']
   timer?: Timer
 }
 
@@ -47,6 +50,7 @@ export class Injector {
     for (const id of map.rules.keys()) records.put('rules', id, undefined)
     for (const record of map.partitions.values())
       if (record.stopped) records.put('partitions', record.id, { ...record, stopped: undefined })
+    repeat(context.clock, context.settings.heartbeatMs, () => this.endMoot())
   }
 
   get kinds(): FaultKind[] {
@@ -54,7 +58,7 @@ export class Injector {
   }
 
   list(): ActiveFault[] {
-    return [...this.lasting.values()].map(({ heal: _heal, timer: _timer, ...fault }) => fault)
+    return [...this.lasting.values()].map(({ heal: _heal, isMoot: _isMoot, timer: _timer, ...fault }) => fault)
   }
 
   async inject(fault: Fault, durationMs?: number, isConfirmed = false): Promise<Operation> {
@@ -68,7 +72,7 @@ export class Injector {
     }
     const id = `fault-${randomId(environment.random, 6)}`
     const description = describeFault(fault)
-    const { progress, heal } = await this.setOff(id, fault, isConfirmed)
+    const { progress, heal, isMoot } = await this.setOff(id, fault, isConfirmed)
     if (fault.kind !== 'start-node') this.announce(fault, 'injected', description)
     if (heal) {
       const timer = durationMs === undefined ? undefined : clock.setTimer(durationMs, () => void this.end(id))
@@ -80,6 +84,7 @@ export class Injector {
         startedAt,
         endsAt: durationMs === undefined ? undefined : startedAt + durationMs,
         heal,
+        isMoot,
         timer,
       })
       context.markStatusChanged()
@@ -89,20 +94,35 @@ export class Injector {
 
   /** Without `id`, every fault. */
   async heal(id?: string): Promise<Operation> {
-    const { roster, host, map, operations } = this.context
+    const { context } = this
+    const { roster, host, map, view, operations } = context
     if (id !== undefined && !this.lasting.has(id)) refuseUnknown('active fault', id, this.lasting.keys())
     const healed = [...this.lasting.values()].filter((fault) => fault.id === (id ?? fault.id))
     await Promise.all(healed.map((fault) => this.end(fault.id)))
-    const nodes = healed.flatMap(({ fault }) =>
-      'nodes' in fault ? fault.nodes : 'node' in fault && fault.node ? [fault.node] : [],
-    )
+    const nodes = healed.flatMap(({ fault }) => nodesOf(fault))
+    const partitions = healed.flatMap(({ fault }) => ('partition' in fault ? [fault.partition] : []))
     const description = id === undefined ? 'Heal every fault' : `Heal: ${healed[0]?.description}`
     return operations.start(description, () => {
       const isAwaited = (node: string): boolean =>
         map.nodes.has(node) && host?.isNodeRunning(node) === true && !roster.isUp(node)
-      const node = this.lasting.size === 0 ? nodes.find(isAwaited) : undefined
-      return node && `${node} to be up`
+      // Another fault may keep them from coming back.
+      if (this.lasting.size > 0) return undefined
+      const node = nodes.find(isAwaited)
+      if (node) return `${node} to be up`
+      return firstObstacle(
+        partitions.flatMap((partition) => map.partitions.get(partition) ?? []),
+        (record) =>
+          record.members.every((member) => view.isLive(record, member)) ? whyNotServing(context, record) : undefined,
+      )
     })
+  }
+
+  private endMoot(): void {
+    const isRemoved = (node: string): boolean => !this.context.map.nodes.has(node)
+    for (const { id, fault, isMoot } of this.lasting.values()) {
+      const nodes = nodesOf(fault)
+      if (isMoot?.() || (nodes.length > 0 && nodes.every(isRemoved))) void this.end(id)
+    }
   }
 
   private async end(id: string): Promise<void> {
@@ -120,7 +140,7 @@ export class Injector {
     if ('partition' in fault) return injectIntoPartition(this.context, this.elections, fault, isConfirmed)
     if (fault.kind === 'rule') return this.addRule(id, fault)
     const host = this.context.host as NodeHost
-    for (const node of 'nodes' in fault ? fault.nodes : [fault.node]) if (node !== undefined) map.requireNode(node)
+    for (const node of nodesOf(fault)) map.requireNode(node)
     if (fault.kind !== 'stop-node' && fault.kind !== 'start-node' && fault.kind !== 'restart-node') {
       host.conditions.faults.set(id, fault)
       return { heal: () => void host.conditions.faults.delete(id) }
@@ -168,4 +188,9 @@ export class Injector {
       message,
     })
   }
+}
+
+function nodesOf(fault: Fault): string[] {
+  if ('nodes' in fault) return fault.nodes
+  return 'node' in fault && fault.node !== undefined ? [fault.node] : []
 }

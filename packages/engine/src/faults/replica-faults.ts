@@ -13,6 +13,8 @@ import { majorityOf } from '../storage/node-folders.js'
 export interface Injection {
   progress?: Progress
   heal?: () => void | Promise<void>
+  /** What it acts on is gone, so there is nothing left to heal. */
+  isMoot?: () => boolean
 }
 
 export function requireConfirmation(isConfirmed: boolean, harm: string): void {
@@ -86,11 +88,12 @@ export function injectIntoPartition(
   )
   const stopped = voters.slice(0, voters.length - majorityOf(record.members.length) + 1).map((replica) => replica.id)
   records.put('partitions', id, { ...record, stopped, cause })
+  const isMoot = (): boolean => map.partitions.get(id)?.stopped !== stopped
   return {
     progress: () => (latest().primary && latest().stopped ? `${id} to lose its primary` : undefined),
+    isMoot,
     heal() {
-      const current = map.partitions.get(id)
-      if (current?.stopped) records.put('partitions', id, { ...current, stopped: undefined })
+      if (!isMoot()) records.put('partitions', id, { ...latest(), stopped: undefined })
     },
   }
 }

@@ -3,6 +3,8 @@ import { redactError } from '../services/invocation.js'
 import type { Owner } from '../services/scope.js'
 
 export const LIFECYCLE_SOURCE = 'System.Lifecycle'
+/** A failure shows for this long, so that one restart that happens to work does not hide it. */
+export const FAILURE_LIFETIME_MS = 60_000
 const SLOW_HOOK_SOURCE = 'System.SlowHook'
 const SLOW_HOOK_MS = 15_000
 

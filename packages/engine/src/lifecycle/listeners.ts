@@ -24,7 +24,7 @@ export class Listeners {
       if (which === 'onSecondary' && !factory.listenOnSecondary) continue
       const { name } = factory
       const address = await this.hooks.run(`listener ${name} open`, () => {
-        const listener = factory.create()
+        const listener = checkListener(name, factory.create())
         this.built.push({ name, listener })
         return listener.open()
       })
@@ -55,6 +55,11 @@ export class Listeners {
       }
     }
   }
+}
+
+function checkListener(name: string, listener: Partial<Listener> | undefined): Listener {
+  if (typeof listener?.open === 'function' && typeof listener.close === 'function') return listener as Listener
+  throw new RipstopError('invalidApp', `The create of listener "${name}" must return { open, close }`)
 }
 
 function checkFactories(value: unknown): ListenerFactory[] {

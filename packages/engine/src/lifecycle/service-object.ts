@@ -87,6 +87,7 @@ export class ServiceObject implements Owner {
     this.takeRole('activeSecondary')
     await this.listeners.close()
     await this.stopRun()
+    if (this.primary) this.clearRenewedReports()
     this.primary = undefined
     await this.listeners.open('onSecondary')
     await this.call('onChangeRole', 'activeSecondary')
@@ -209,6 +210,13 @@ export class ServiceObject implements Owner {
     this.hooks.awaitHook('run')
     await this.running.ended
     this.running = undefined
+  }
+
+  /** The `run` and the calls that renewed them have moved on, so their silence must not become an error here. */
+  private clearRenewedReports(): void {
+    const { health } = this.host
+    for (const { source, property, expiresAt, removeWhenExpired } of health.list())
+      if (source === 'app' && expiresAt !== undefined && !removeWhenExpired) health.clear(source, property)
   }
 
   private cancellation(): RipstopError {

@@ -154,7 +154,9 @@ export class Health implements ReportSource {
     }
     if (count >= target) return []
     const isBelowMin = !isStateless && record.members.length > 0 && count < view.minOf(record)
-    const down = record.members.filter((member) => !view.isLive(record, member)).map(({ node }) => node)
+    const down = replicasOf(record)
+      .filter((replica) => !view.isLive(record, replica))
+      .map(({ node }) => node)
     const hasRoom = view.eligibleNodes(record).length >= target
     const reason =
       down.length > 0 ? `none on ${down.join(', ')}` : hasRoom ? 'more are being placed' : 'too few nodes can take one'

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Heartbeat, ReplicaReport, StoredHealthReport } from '../membership/protocol.js'
 import { includes, replicasOf, type PartitionRecord } from '../membership/records.js'
 import type { ManagerContext } from './context.js'
+import { currentReports } from './health.js'
 import type { Presence } from './roster.js'
 
 /** Keeps the view in step with what nodes report, and with the replicas that the records name. */
@@ -16,9 +17,10 @@ export class ReportIntake {
 
   take(node: string, { replicas, health, samples }: Heartbeat, presence: Presence): void {
     const { context } = this
+    this.tick()
     for (const report of replicas) this.takeReplica(node, report)
     if (!isDeepStrictEqual(health, presence.health)) {
-      this.announceHealth(presence.health, health, node, { node })
+      this.announceHealth(presence.health, health, { node })
       presence.health = health
       context.markStatusChanged()
     }
@@ -50,9 +52,14 @@ export class ReportIntake {
     const { clock, view, roster, map } = this.context
     const now = clock.now()
     if (now < this.nextExpiry) return
+    const beforeLapse = this.nextExpiry - 1
     this.nextExpiry = Infinity
-    for (const { health } of view.reports.values()) this.watchExpiry(health, now)
-    for (const node of map.nodes.keys()) this.watchExpiry(roster.of(node).health, now)
+    for (const { health, node, partition } of view.reports.values())
+      this.announceHealth(health, health, { app: map.partitions.get(partition)?.app, partition, node }, beforeLapse)
+    for (const node of map.nodes.keys()) {
+      const { health } = roster.of(node)
+      this.announceHealth(health, health, { node }, beforeLapse)
+    }
     this.context.markStatusChanged()
   }
 
@@ -61,7 +68,7 @@ export class ReportIntake {
     const record = map.partitions.get(report.partition)
     if (!record || !includes(replicasOf(record), report.id)) return
     const place = { app: record.app, partition: record.id, node }
-    this.announceHealth(view.reports.get(report.id)?.health ?? [], report.health, `${record.id}@${node}`, place)
+    this.announceHealth(view.reports.get(report.id)?.health ?? [], report.health, place)
     view.reports.set(report.id, { ...report, node })
     this.touch(record.id)
     this.context.markStatusChanged()
@@ -70,11 +77,14 @@ export class ReportIntake {
   private announceHealth(
     before: StoredHealthReport[],
     after: StoredHealthReport[],
-    entity: string,
-    place: { app?: string; node: string },
+    place: { app?: string; partition?: string; node: string },
+    beforeAt = this.context.clock.now(),
   ): void {
+    if (before.length + after.length === 0) return
+    const now = this.context.clock.now()
+    const entity = place.partition === undefined ? place.node : `${place.partition}@${place.node}`
     const keyOf = ({ app, source, property }: StoredHealthReport): string => `${app}/${source}/${property}`
-    const earlier = new Map(before.map((report) => [keyOf(report), report]))
+    const earlier = new Map(asOf(before, beforeAt).map((report) => [keyOf(report), report]))
     const announce = ({ app = place.app, property, state, description }: StoredHealthReport): void => {
       const message = `${entity}, ${property}: ${state === 'ok' ? 'ok again' : description || state}`
       this.context.emit({
@@ -88,16 +98,16 @@ export class ReportIntake {
         message,
       })
     }
-    for (const report of after) {
+    for (const report of asOf(after, now)) {
       if (report.state !== (earlier.get(keyOf(report))?.state ?? 'ok')) announce(report)
       earlier.delete(keyOf(report))
     }
     for (const gone of earlier.values()) if (gone.state !== 'ok') announce({ ...gone, state: 'ok' })
-    this.watchExpiry(after, this.context.clock.now())
-  }
-
-  private watchExpiry(reports: StoredHealthReport[], now: number): void {
-    for (const { expiresAt = Infinity } of reports)
+    for (const { expiresAt = Infinity } of after)
       if (expiresAt > now) this.nextExpiry = Math.min(this.nextExpiry, expiresAt)
   }
+}
+
+function asOf(reports: StoredHealthReport[], at: number): StoredHealthReport[] {
+  return reports.flatMap((report) => currentReports([report], at).map((current) => ({ ...current, app: report.app })))
 }

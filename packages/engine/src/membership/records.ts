@@ -50,7 +50,7 @@ export interface UpgradeRecord extends Omit<Upgrade, 'waiting'> {
   to: number
   /** The domains that run `to`. */
   upgraded: string[]
-  /** Problems from before the upgrade, as `Service` and `Service:property`. They do not count against it. */
+  /** Problems from before the upgrade, or that an operator accepted. They do not count against it. */
   knownProblems: string[]
   /** The primaries that left the current domain, and the nodes that they return to. */
   displaced: Record<string, string>

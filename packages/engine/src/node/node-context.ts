@@ -18,4 +18,6 @@ export interface NodeContext {
   /** False while it takes in its first map. */
   readonly hasFollowed: boolean
   readonly isDiskFull: boolean
+  /** A dropped replica of the partition is still closing here, and may hold what the next one needs, such as a port. */
+  isVacating(partition: string): boolean
 }

@@ -81,6 +81,10 @@ export class Node implements NodeContext {
     return this.persistedLogs.isFull
   }
 
+  isVacating(partition: string): boolean {
+    return [...this.leaving].some(({ record }) => record.id === partition)
+  }
+
   /** Reads what the node had stored. */
   async recover(): Promise<void> {
     const damage = await this.persistedLogs.recover()
@@ -196,7 +200,10 @@ export class Node implements NodeContext {
     if (this.statefulReplicas.get(replica.record.uid) === replica) this.statefulReplicas.delete(replica.record.uid)
     replica.drop()
     this.leaving.add(replica)
-    void replica.closed().then(() => this.leaving.delete(replica))
+    void replica.closed().then(() => {
+      this.leaving.delete(replica)
+      for (const next of this.placed.get(partition) ?? []) this.replicas.get(next)?.sync()
+    })
   }
 
   private sample(): Omit<Samples, 'at' | 'services' | 'outcomes'> {

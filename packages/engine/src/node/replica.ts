@@ -1,5 +1,5 @@
 import { messageOf, RipstopError, type ReplicaState, type Timer } from '@ripstop/core'
-import { HookFailure, LIFECYCLE_SOURCE } from '../lifecycle/hooks.js'
+import { FAILURE_LIFETIME_MS, HookFailure, LIFECYCLE_SOURCE } from '../lifecycle/hooks.js'
 import { ServiceObject } from '../lifecycle/service-object.js'
 import type { ReplicaReport } from '../membership/protocol.js'
 import { ALL_DOMAINS, type PartitionRecord, type ReleaseRecord } from '../membership/records.js'
@@ -10,8 +10,6 @@ import { ReplicaSurroundings, type SurroundingsOptions } from './replica-surroun
 
 const FIRST_BACKOFF_MS = 100
 const MAX_BACKOFF_MS = 10_000
-/** A failure shows for this long, so that one restart that happens to work does not hide it. */
-const FAILURE_LIFETIME_MS = 60_000
 /** A rollback or a removal does not wait long for the code that it gets rid of. */
 const URGENT_STOP_MS = 5_000
 
@@ -205,7 +203,7 @@ export abstract class Replica {
       this.causeOfOpening = this.causeOfNewCode()
     }
     this.release = release
-    if (!release || this.backoff || !this.mayOpen()) return undefined
+    if (!release || this.backoff || !this.mayOpen() || this.context.isVacating(this.record.id)) return undefined
     const cause = this.causeOfOpening ?? (this.failures.count > 0 ? 'a restart after a failure' : this.record.cause)
     this.causeOfOpening = undefined
     return { state: 'opening', cause, run: () => this.create(release, cause) }

@@ -12,7 +12,7 @@ import { parametersOf, replicasOf, type ReleaseRecord } from '../../membership/r
 import type { ManagerContext } from '../context.js'
 import { firstObstacle, whyNotServing, whyNotWhole } from '../partitions/waits.js'
 import { checkAppName, inspectBundle, resolveParameters, resolvePolicy } from './deploy-input.js'
-import { checkKeepsState, deleteApp, describeChanges, putApp, servicesAfter } from './services.js'
+import { checkKeepsState, checkPlaceable, deleteApp, describeChanges, putApp, servicesAfter } from './services.js'
 import type { Upgrades } from './upgrades.js'
 
 /** Loading a large backup is one long wait. */
@@ -142,6 +142,7 @@ export class Deployments {
       )
     }
     if (app) checkKeepsState(app, manifest)
+    checkPlaceable(this.context, current?.manifest, manifest)
     const parameters = resolveParameters(manifest.parameters, current?.parameters ?? {}, input.parameters ?? {})
     const draft: Draft = {
       app: name,

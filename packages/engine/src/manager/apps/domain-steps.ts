@@ -3,6 +3,7 @@ import type { ManagerContext } from '../context.js'
 import { pickSuccessor } from '../partitions/placement.js'
 import { quorumShortfall } from '../partitions/quorum.js'
 import { firstObstacle, whyNotServing, type Obstacle } from '../partitions/waits.js'
+import { isKnownToFail } from './upgrade-gate.js'
 
 // What an upgrade does to the partitions of one domain. New code replaces only the service object: the replica's log
 // goes on replicating, so no step can cost a partition its quorum.
@@ -37,27 +38,34 @@ export function movePrimariesBack(context: ManagerContext, { displaced }: Upgrad
   }
 }
 
-export function whyStillMoving(context: ManagerContext, { displaced }: UpgradeRecord): Obstacle | undefined {
+/** A partition that could not serve anyway, for want of a quorum or of working code, is not waited for. */
+export function whyStillMoving(context: ManagerContext, upgrade: UpgradeRecord): Obstacle | undefined {
+  const { displaced } = upgrade
+  const isBroken = (record: PartitionRecord): boolean =>
+    record.successor === undefined && record.members.some((member) => isKnownToFail(context, upgrade, record, member))
   const moved = Object.keys(displaced).flatMap((id) => context.map.partitions.get(id) ?? [])
   return firstObstacle(moved, (record) =>
-    quorumShortfall(context.view, record) ? undefined : whyNotServing(context, record),
+    quorumShortfall(context.view, record) || isBroken(record) ? undefined : whyNotServing(context, record),
   )
 }
 
 /** Until every replica that is up in the domain runs the code that it should. A replica that is being built may go on. */
-export function whyNotRestarted(context: ManagerContext, { app }: UpgradeRecord, domain: string): Obstacle | undefined {
+export function whyNotRestarted(context: ManagerContext, upgrade: UpgradeRecord, domain: string): Obstacle | undefined {
   const { map, view } = context
+  // A service that only the other side has is on its way out, however its code behaves.
+  const wanted = upgrade.state === 'rollingBack' ? upgrade.from : upgrade.to
   const obstacleOf = (record: PartitionRecord): Obstacle | undefined => {
     for (const replica of replicasOf(record)) {
       const release = map.releaseFor(record, replica.node)
-      if (!release || !map.isInDomain(replica.node, domain) || !view.isLive(record, replica)) continue
+      if (release?.id !== wanted || !map.isInDomain(replica.node, domain) || !view.isLive(record, replica)) continue
       const report = view.reportOf(replica)
       const isOpen = report?.state === 'ready' || (report?.state === 'inBuild' && !report.waiting)
       // Without a primary no replica opens, whatever its code.
-      if (report?.release === release.id && (isOpen || quorumShortfall(view, record))) continue
+      const isExcused = quorumShortfall(view, record) || isKnownToFail(context, upgrade, record, replica)
+      if (report?.release === release.id && (isOpen || isExcused)) continue
       return report?.waiting ?? { for: `${record.id} to open version ${release.manifest.version} on ${replica.node}` }
     }
     return undefined
   }
-  return firstObstacle(map.partitionsOf(app), obstacleOf)
+  return firstObstacle(map.partitionsOf(upgrade.app), obstacleOf)
 }

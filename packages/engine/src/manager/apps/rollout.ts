@@ -10,6 +10,8 @@ import { findNewProblem } from './upgrade-gate.js'
 const MOVE_TIMEOUT_MS = 15_000
 /** A rollback is not monitored, and gives each domain this long to reopen. */
 const ROLLBACK_STEP_MS = 15_000
+/** A problem that comes this long after the last one is a new one, with its own health timeout. */
+const RECOVERED_MS = 10_000
 
 type Domain = Upgrade['domains'][number]
 type Failure = NonNullable<Upgrade['failure']>
@@ -25,6 +27,7 @@ export class Rollout {
   private stepStartedAt = 0
   private healthySince?: number
   private unhealthySince?: number
+  private lastUnhealthyAt = -Infinity
 
   constructor(
     private readonly context: ManagerContext,
@@ -95,6 +98,8 @@ export class Rollout {
     const now = this.context.clock.monotonic()
     const regression = policy.mode === 'monitored' ? this.throwRates.findRegression(from, to) : undefined
     if (regression) return { reason: 'healthCheck', message: `In version ${toVersion}, ${regression}` }
+    if (now - this.lastUnhealthyAt > RECOVERED_MS) this.unhealthySince = undefined
+    if (problem !== undefined) this.lastUnhealthyAt = now
     if (problem !== undefined && now - (this.unhealthySince ??= now) >= policy.healthTimeoutMs) {
       return {
         reason: 'healthCheck',

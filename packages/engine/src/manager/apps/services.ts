@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { partitionCount, RipstopError, type AppManifest, type ServiceManifest } from '@ripstop/core'
 import { partitionId, type AppRecord, type PartitionRecord, type ServiceRecord } from '../../membership/records.js'
 import type { ManagerContext } from '../context.js'
+import { satisfies } from '../view.js'
 
 const KINDS = { stateless: 'a stateless service', stateful: 'a stateful service', actor: 'an actor type' }
 /** What an operator may change while the app runs. */
@@ -25,6 +26,16 @@ export function checkKeepsState(app: AppRecord, next: AppManifest): void {
     if (!problem) continue
     const wayOut = `Keep ${old.name} as it is and add a new one under another name, or remove the app first`
     throw new RipstopError('conflict', `Version ${next.version} ${problem}. ${wayOut}`)
+  }
+}
+
+/** A placement that a version brings must fit some node, or its service could run nowhere. */
+export function checkPlaceable({ map }: ManagerContext, current: AppManifest | undefined, next: AppManifest): void {
+  for (const { name, placement } of next.services) {
+    if (isDeepStrictEqual(placement, named(current?.services ?? [], name)?.placement)) continue
+    if ([...map.nodes.values()].some((node) => satisfies(node, placement))) continue
+    const problem = `No node meets the placement of ${name}, ${JSON.stringify(placement)}`
+    throw new RipstopError('conflict', `${problem}. Add such a node first, or change the placement`)
   }
 }
 

@@ -28,6 +28,13 @@ export class ThrowRates {
     this.releases.delete(release)
   }
 
+  /** From now on, `to` is compared with how it has done so far. */
+  accept(from: number, to: number): void {
+    const counts = [...(this.releases.get(from) ?? []), ...(this.releases.get(to) ?? [])]
+    this.releases.set(from, new Map(counts))
+    this.forget(to)
+  }
+
   /** Describes a service whose calls throw markedly more often in `to` than in `from`, if there is one. */
   findRegression(from: number, to: number): string | undefined {
     for (const [service, next] of this.releases.get(to) ?? []) {

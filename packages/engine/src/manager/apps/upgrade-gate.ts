@@ -1,11 +1,13 @@
 import type { HealthReport } from '@ripstop/core'
 import type { ReplicaRef } from '../../backend.js'
+import { FAILURE_LIFETIME_MS, LIFECYCLE_SOURCE } from '../../lifecycle/hooks.js'
 import type { ReplicaReport } from '../../membership/protocol.js'
 import { replicasOf, type AppRecord, type PartitionRecord, type UpgradeRecord } from '../../membership/records.js'
 import type { ManagerContext } from '../context.js'
 import { currentReports, evaluateApp, systemReport } from '../health.js'
 
 const NOT_OPEN = 'Not open'
+const STUCK_AFTER_MS = 5_000
 
 /** What a release's own code is to blame for on one replica. A node that is down says nothing about the code. */
 function problemsOf({ view, clock }: ManagerContext, replica: ReplicaRef, release: number): HealthReport[] {
@@ -21,29 +23,59 @@ function isOpening({ waiting, state }: ReplicaReport): boolean {
   return waiting !== undefined && state !== 'ready'
 }
 
-/** The problems that the running version has already, as `Service:property`. They must not block a hotfix. */
-export function findKnownProblems(context: ManagerContext, app: AppRecord): string[] {
+/** Reports follow a service's primaries around, but one replica that is slow to open says nothing of the others. */
+function nameOf(record: PartitionRecord, replica: ReplicaRef, { property, state }: HealthReport): string {
+  return property === NOT_OPEN ? `${record.id}@${replica.node}` : `${record.service}:${property}:${state}`
+}
+
+function isKnown({ knownProblems }: UpgradeRecord, ...[record, replica, report]: Parameters<typeof nameOf>): boolean {
+  return [report.state, 'error' as const].some((state) =>
+    knownProblems.includes(nameOf(record, replica, { ...report, state })),
+  )
+}
+
+/** A hook that happens to be running now, or that failed just once, must not excuse one that never works. */
+function isLasting({ source, property, since, expiresAt = 0 }: HealthReport, now: number): boolean {
+  if (property === NOT_OPEN) return now - since > STUCK_AFTER_MS
+  return source !== LIFECYCLE_SOURCE || expiresAt - FAILURE_LIFETIME_MS > since + 1
+}
+
+/** The problems that a release has now. Those of the old version must not block a hotfix. */
+export function findKnownProblems(
+  context: ManagerContext,
+  app: AppRecord,
+  release: number,
+  which: 'all' | 'lasting',
+): string[] {
   const problems = context.map.partitionsOf(app.name).flatMap((record) =>
-    replicasOf(record)
-      .flatMap((replica) => problemsOf(context, replica, app.release))
-      // A hook that happens to be running now is no problem of the old version.
-      .filter(
-        ({ state, property, since }) =>
-          state !== 'ok' && (property !== NOT_OPEN || context.clock.now() - since > 5_000),
-      )
-      .map(({ property }) => `${record.service}:${property}`),
+    replicasOf(record).flatMap((replica) =>
+      problemsOf(context, replica, release)
+        .filter((report) => report.state !== 'ok' && (which === 'all' || isLasting(report, context.clock.now())))
+        .map((report) => nameOf(record, replica, report)),
+    ),
   )
   return [...new Set(problems)]
 }
 
-/** Why the new version counts as unhealthy, if it does: the cause at the end of the health tree's chain. */
-export function findNewProblem(
+/** A hook of the replica fails or hangs as it did before the upgrade, so it is no use waiting for it to be ready. */
+export function isKnownToFail(
   context: ManagerContext,
-  app: AppRecord,
-  { to, knownProblems }: UpgradeRecord,
-): string | undefined {
+  upgrade: UpgradeRecord,
+  record: PartitionRecord,
+  replica: ReplicaRef,
+): boolean {
+  const isOfHook = ({ source, property, state }: HealthReport): boolean =>
+    state === 'error' && (source === LIFECYCLE_SOURCE || property === NOT_OPEN)
+  return [upgrade.from, upgrade.to]
+    .flatMap((release) => problemsOf(context, replica, release))
+    .some((report) => isOfHook(report) && isKnown(upgrade, record, replica, report))
+}
+
+/** Why the new version counts as unhealthy, if it does: the cause at the end of the health tree's chain. */
+export function findNewProblem(context: ManagerContext, app: AppRecord, upgrade: UpgradeRecord): string | undefined {
+  const { to } = upgrade
   const ofReplica = (record: PartitionRecord, replica: ReplicaRef): HealthReport[] =>
-    problemsOf(context, replica, to).filter(({ property }) => !knownProblems.includes(`${record.service}:${property}`))
+    problemsOf(context, replica, to).filter((report) => !isKnown(upgrade, record, replica, report))
   const { state, reasons } = evaluateApp(context, app, { ofApp: () => [], ofPartition: () => [], ofReplica }, to)
   return state === 'error' ? reasons.at(-1) : undefined
 }

@@ -75,16 +75,18 @@ export class Upgrades {
     }
     if (action === 'pause' && upgrade.state !== 'paused') this.update(app, { ...upgrade, state: 'paused' })
     else if (action === 'resume' && upgrade.state === 'paused') {
-      // To resume after a failed check is to accept that domain as it is.
+      // To resume after a failed check is to accept that domain as it is, and its problems wherever they show.
       const isAccepted = (domain: Upgrade['domains'][number]): boolean =>
         upgrade.failure !== undefined && upgrade.upgraded.includes(domain.name)
       const now = this.context.clock.now()
       const domains = upgrade.domains.map((domain) =>
         isAccepted(domain) ? { ...domain, step: 'done' as const, endedAt: domain.endedAt ?? now } : domain,
       )
-      this.throwRates.forget(upgrade.to)
+      const accepted = upgrade.failure ? findKnownProblems(this.context, app, upgrade.to, 'all') : []
+      const knownProblems = [...new Set([...upgrade.knownProblems, ...accepted])]
+      if (upgrade.failure) this.throwRates.accept(upgrade.from, upgrade.to)
       this.rolloutOf(upgrade).restartTimers()
-      this.update(app, { ...upgrade, domains, state: 'rollingForward', failure: undefined })
+      this.update(app, { ...upgrade, domains, knownProblems, state: 'rollingForward', failure: undefined })
     }
     return this.follow(upgrade.id)
   }
@@ -175,7 +177,7 @@ export class Upgrades {
         .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
         .map((name) => ({ name, step: 'pending' })),
       upgraded: [],
-      knownProblems: findKnownProblems(this.context, app),
+      knownProblems: findKnownProblems(this.context, app, app.release, 'lasting'),
       displaced: {},
     }
   }

@@ -43,8 +43,8 @@ function findReplicaMove(context: ManagerContext, record: PartitionRecord): Part
   const { loads } = context
   const spare = spareNodes(context, record).filter(({ name }) => isSteady(context, name))
   // Moving a primary's own replica is the last choice, as it takes a handover too.
-  const movable =
-    record.members.length === 1 ? record.members : record.members.filter(({ id }) => id !== record.primary?.id)
+  const isPrimary = ({ id }: ReplicaRef): number => Number(id === record.primary?.id)
+  const movable = record.members.toSorted((a, b) => isPrimary(a) - isPrimary(b))
   for (const replica of movable) {
     const others = record.members.filter((member) => member !== replica)
     const [faults, upgrades] = crowding(context, replica.node, others)

@@ -4,6 +4,9 @@ import type { ManagerContext } from '../context.js'
 
 type Metric = 'replicas' | 'primaries'
 
+/** Sharing a level of a nested fault domain costs this many times more than sharing the level within it. */
+const OUTER_LEVEL_WEIGHT = 128
+
 /** How many replicas and primaries each node has, in all and of each service. Moves under way count as done. */
 export class Loads {
   private readonly counts = new Map<string, number>()
@@ -17,7 +20,10 @@ export class Loads {
         else this.counts.set(key, count)
       }
     }
-    for (const { id, node } of replicasOf(record)) {
+    const replicas = replicasOf(record)
+    const destination = record.eviction?.to
+    if (destination !== undefined && !replicas.some(({ node }) => node === destination)) add('replicas', destination)
+    for (const { id, node } of replicas) {
       if (id !== record.eviction?.replica) add('replicas', node)
       if (id === (record.successor ?? record.primary?.id)) add('primaries', node)
     }
@@ -40,12 +46,21 @@ export function cheapest<Item>(items: Item[], costsOf: (item: Item) => (number |
   return best?.item
 }
 
-/** How many of `others` share the node's fault domain, and its upgrade domain. */
+/** How many of `others` share the node's fault domain, and its upgrade domain. Fault domains nest, as in `east/rack-2`. */
 export function crowding({ map }: ManagerContext, name: string, others: ReplicaRef[]): [number, number] {
   const node = map.nodes.get(name)
-  const sharing = (domain: 'faultDomain' | 'upgradeDomain'): number =>
-    others.filter((other) => other.node !== name && map.nodes.get(other.node)?.[domain] === node?.[domain]).length
-  return [sharing('faultDomain'), sharing('upgradeDomain')]
+  const levels = node?.faultDomain.split('/') ?? []
+  let [faults, upgrades] = [0, 0]
+  for (const replica of others) {
+    const other = map.nodes.get(replica.node)
+    if (!other || other === node) continue
+    if (other.upgradeDomain === node?.upgradeDomain) upgrades++
+    for (const [depth, level] of other.faultDomain.split('/').entries()) {
+      if (level !== levels[depth]) break
+      faults += OUTER_LEVEL_WEIGHT ** -depth
+    }
+  }
+  return [faults, upgrades]
 }
 
 /** A node holds one replica of a partition at most, though a lost one may be replaced where it was. */
