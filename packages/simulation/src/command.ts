@@ -3,6 +3,7 @@ import { huntPlantedBug, PLANTED_BUGS } from './suite/planted-bugs.js'
 import type { SeedReport } from './suite/run-seed.js'
 import { runSeeds } from './suite/runner.js'
 import { CI_SEEDS, seedRange } from './suite/seeds.js'
+import { measureSpeed } from './suite/speed.js'
 
 interface Flags {
   seeds?: number
@@ -12,6 +13,7 @@ interface Flags {
   trace?: boolean
   messages?: string
   planted?: boolean
+  speed?: boolean
 }
 
 const TRACE_LINES = 80
@@ -103,13 +105,22 @@ const flags = new Command('npm run simulate --')
   .option('--trace', "print that seed's whole trace")
   .option('--messages <pattern>', 'and in it, the messages between nodes that match a regular expression', pattern)
   .option('--planted', 'plant known bugs in a copy of the engine, and show that each is caught')
+  .addOption(
+    new Option('--speed', 'measure how much faster than real time a calm cluster runs').conflicts([
+      'seed',
+      'seeds',
+      'planted',
+    ]),
+  )
   .option('--jobs <count>', 'how many threads to use', countFrom(1), 1)
   .parse()
   .opts<Flags>()
 
-const hasPassed = await (flags.planted
-  ? runPlanted(flags.jobs)
-  : flags.seed === undefined
-    ? runMany(flags.seeds === undefined ? CI_SEEDS : seedRange(flags.from, flags.seeds), flags.jobs)
-    : runOne(flags.seed, flags))
-if (!hasPassed) process.exitCode = 1
+async function run(): Promise<boolean> {
+  if (flags.planted) return runPlanted(flags.jobs)
+  if (flags.seed !== undefined) return runOne(flags.seed, flags)
+  return runMany(flags.seeds === undefined ? CI_SEEDS : seedRange(flags.from, flags.seeds), flags.jobs)
+}
+
+if (flags.speed) console.log(await measureSpeed())
+else if (!(await run())) process.exitCode = 1
