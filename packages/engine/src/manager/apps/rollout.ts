@@ -4,7 +4,7 @@ import type { ManagerContext } from '../context.js'
 import type { Obstacle } from '../partitions/waits.js'
 import { movePrimariesBack, movePrimariesOff, whyNotRestarted, whyStillMoving } from './domain-steps.js'
 import type { ThrowRates } from './throw-rates.js'
-import { findNewProblem } from './upgrade-gate.js'
+import { findNewProblem, whyUntried } from './upgrade-gate.js'
 
 /** Moves are a courtesy to callers. If the code that runs now stalls them, the upgrade goes on regardless. */
 const MOVE_TIMEOUT_MS = 15_000
@@ -83,7 +83,10 @@ export class Rollout {
   private checkHealth(upgrade: UpgradeRecord, domain: Domain, problem: string | undefined): UpgradeRecord | undefined {
     const now = this.context.clock.monotonic()
     const { stableMs } = upgrade.policy
-    this.healthySince = problem === undefined ? (this.healthySince ?? now) : undefined
+    // A domain whose nodes are down passes, since it says nothing about the code. The last must not pass on silence.
+    const untried = domain === upgrade.domains.at(-1) ? whyUntried(this.context, upgrade) : undefined
+    this.healthySince = problem === undefined && !untried ? (this.healthySince ?? now) : undefined
+    if (untried) return this.wait(untried)
     if (this.healthySince === undefined)
       return this.wait({ for: `version ${upgrade.toVersion} to be healthy. ${problem}` })
     if (now - this.healthySince >= stableMs) return this.pass(upgrade, domain)

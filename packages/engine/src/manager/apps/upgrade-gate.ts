@@ -5,6 +5,7 @@ import type { ReplicaReport } from '../../membership/protocol.js'
 import { replicasOf, type AppRecord, type PartitionRecord, type UpgradeRecord } from '../../membership/records.js'
 import type { ManagerContext } from '../context.js'
 import { currentReports, evaluateApp, systemReport } from '../health.js'
+import type { Obstacle } from '../partitions/waits.js'
 
 const NOT_OPEN = 'Not open'
 const STUCK_AFTER_MS = 5_000
@@ -78,4 +79,20 @@ export function findNewProblem(context: ManagerContext, app: AppRecord, upgrade:
     problemsOf(context, replica, to).filter((report) => !isKnown(upgrade, record, replica, report))
   const { state, reasons } = evaluateApp(context, app, { ofApp: () => [], ofPartition: () => [], ofReplica }, to)
   return state === 'error' ? reasons.at(-1) : undefined
+}
+
+/** Set unless some node runs the new version, and every replica that is up has moved to it. */
+export function whyUntried({ map, view }: ManagerContext, { app, to, toVersion }: UpgradeRecord): Obstacle | undefined {
+  let isTried = map.release(to)?.manifest.services.length === 0
+  for (const record of map.partitionsOf(app)) {
+    for (const replica of replicasOf(record)) {
+      if (!view.isLive(record, replica) || map.releaseFor(record, replica.node)?.id !== to) continue
+      if (view.reportOf(replica)?.release !== to)
+        return { for: `${record.id} to try version ${toVersion} on ${replica.node}` }
+      isTried = true
+    }
+  }
+  return isTried
+    ? undefined
+    : { for: `a node that is up to run version ${toVersion}`, wayOut: 'Start the nodes that are down' }
 }
