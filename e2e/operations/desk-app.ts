@@ -36,6 +36,7 @@ const Clerk = defineActor({
 
 const Files = defineStatefulService({
   name: 'Files',
+  onOpen: (ctx) => ctx.log.debug('The files are open'),
   methods: {
     async put(ctx, key: string, value: unknown) {
       const files = await ctx.state.dictionary<string, any>('files')
