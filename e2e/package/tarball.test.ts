@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { readFileSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { makeTempFolder, mustRun, removeFolder, ROOT, run, TestCluster, until, writeFiles } from '../process/harness.js'
@@ -18,6 +18,17 @@ afterAll(() => removeFolder(folder))
 test('the installed command serves the dashboard and the demo, and deploys a folder', () => expectToServe(project))
 
 test('a strict consumer type-checks and runs against every entry point', () => expectToTypeCheck(project))
+
+test("the simulator's examples pass in vitest and in node:test", async () => {
+  const manual = readFileSync(join(ROOT, 'docs/testing.md'), 'utf8')
+  const [forVitest, forNode] = [...manual.matchAll(/```ts\n(.*?)```/gs)].map(([, text]) => text)
+  const cwd = writeFiles(join(project, 'simulated'), { 'chaos.test.ts': forVitest, 'trial.ts': forNode })
+  symlinkSync(join(ROOT, 'node_modules/vitest'), join(project, 'node_modules/vitest'))
+  const runTool = (name, ...args) =>
+    mustRun([join(ROOT, 'node_modules/.bin', name), ...args], { cwd, env: { NO_COLOR: '1' } })
+  expect(await runTool('vitest', 'run')).toMatch(/3 passed/)
+  expect(await runTool('tsx', '--test', 'trial.ts')).toMatch(/pass 1/)
+})
 
 test('the tutorial works from init to upgrade', { timeout: 300_000 }, async ({ onTestFinished }) => {
   const tutorial = readFileSync(join(ROOT, 'docs/getting-started.md'), 'utf8')

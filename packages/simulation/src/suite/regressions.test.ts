@@ -1,0 +1,54 @@
+import { defineActor, defineApp, defineStatelessService } from '@ripstop/sdk'
+import { expect, test } from 'vitest'
+import { simulate } from '../index.js'
+
+// Bugs that seeds found, each in a form that does not depend on what a seed happens to do.
+
+const Counter = defineActor({
+  name: 'Counter',
+  state: { count: 0 },
+  partitions: 1,
+  methods: { add: (ctx, by) => ctx.state.update('count', (count) => count + by) },
+})
+const Canary = defineStatelessService({
+  name: 'Canary',
+  run(ctx) {
+    if (ctx.app.version === 'broken') throw new Error('Broken')
+  },
+})
+const appAt = (version) => defineApp({ name: 'shop', version, actors: [Counter], services: [Canary] })
+const app = appAt('1')
+
+test.each([1, 2, 3])('a failed sync leaves no hole for a later power loss to show (seed %i)', async (seed) => {
+  await simulate({ app, seed, nodes: 3 }, async (cluster) => {
+    const counter = cluster.actor(Counter, 'a')
+    for (const node of cluster.nodes) {
+      await cluster.settle()
+      cluster.faults.failNextSync(node)
+      await counter.add(1)
+      await cluster.heal()
+    }
+    await counter.add(1)
+    await cluster.faults.restartProcess('powerLoss')
+    expect(await counter.add(0)).toBe(4)
+  })
+})
+
+test('the manager starts though the disk of one node cannot be read', async () => {
+  await simulate({ app }, async (cluster) => {
+    await cluster.faults.powerLoss(await cluster.primaryOf('shop/Counter/0'))
+    await cluster.faults.restartManager()
+    expect(await cluster.actor(Counter, 'a').add(1)).toBe(1)
+  })
+})
+
+test('a monitored upgrade does not complete while no node can try it', async () => {
+  await simulate({ app }, async (cluster) => {
+    cluster.faults.isolate('manager')
+    await cluster.sleep(2_000)
+    const upgrading = cluster.deploy(appAt('broken'))
+    await cluster.sleep(60_000)
+    await cluster.faults.heal()
+    expect(await upgrading).toMatchObject({ state: 'rolledBack' })
+  })
+})
