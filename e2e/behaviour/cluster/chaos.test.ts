@@ -5,7 +5,7 @@ import { inject, Load, partitionsOf, shop } from './shop.js'
 const app = shop('1', { front: {}, counter: {} })
 const descriptions = ({ faults }) => faults.map(({ description }) => description)
 
-async function runChaos(cluster, options, eachPoll = () => {}) {
+async function runChaos(cluster, options, eachPoll = async () => {}) {
   await cluster.api.startChaos({ pauseMs: 200, ...options })
   return cluster.until(async () => {
     await eachPoll()

@@ -21,7 +21,7 @@ async function addPool(cluster, nodes) {
 async function domainsOf(cluster, domain) {
   const { nodes } = await cluster.api.status()
   const of = ({ node }) => nodes.find(({ name }) => name === node)[domain]
-  return (await partitionsOf(cluster)).map(({ replicas }) => replicas.map(of).sort())
+  return (await partitionsOf(cluster)).map(({ replicas }) => replicas.map(of).sort((a, b) => a.localeCompare(b)))
 }
 
 describe('placement', () => {
@@ -128,6 +128,19 @@ describe('balancing', () => {
       expect(await counts(cluster, 'primaries')).toEqual([3, 3, 3])
     }))
 
+  test('does not keep giving primaries to a node where they fail', async () => {
+    let failures = 0
+    const run = (ctx) => ctx.node === 'node-3' && Promise.reject(new Error(`failure ${++failures}`))
+    await simulate({ app: hashed(3, { replicas: { target: 4, min: 3 }, run }), nodes: 3 }, async (cluster) => {
+      await addNode(cluster)
+      await cluster.wait(cluster.api.drainNode({ node: 'node-0' }))
+      await cluster.sleep(15_000)
+      expect(failures).toBeGreaterThan(0)
+      await cluster.sleep(35_000)
+      expect(failures).toBeLessThanOrEqual(3)
+    })
+  })
+
   test("leaves an operator's moves alone for a while, and then evens them out", () =>
     simulate({ app: hashed(3), nodes: 3, settings: { operatorMoveHoldMs: 30_000 } }, async (cluster) => {
       for (const { id } of await partitionsOf(cluster)) {
@@ -218,9 +231,19 @@ describe('a move', () => {
       expect(primary).toBe(to)
       const next = await spare()
       await cluster.wait(cluster.api.moveSecondary({ partition: TALLY, from, to: next }))
-      expect(await nodesOf(cluster)).toEqual([primary, staying, next].sort())
+      expect(new Set(await nodesOf(cluster))).toEqual(new Set([primary, staying, next]))
       expect(await load.finish()).toEqual([])
     }))
+
+  test('fails if the new primary cannot keep its role', async () => {
+    const onChangeRole = (ctx, role) => role === 'primary' && ctx.node === 'node-2' && Promise.reject(new Error('no'))
+    await simulate({ app: shop('1', { tally: { onChangeRole } }), nodes: 3 }, async (cluster) => {
+      await expect(cluster.wait(cluster.api.movePrimary({ partition: TALLY, to: 'node-2' }))).rejects.toThrow(
+        'node-2 took over, but did not stay primary: onChangeRole threw: no',
+      )
+      expect(await cluster.service('Tally').add('a', 1)).toBe(1)
+    })
+  })
 
   test('that makes no sense is refused with the reason', () =>
     simulate({ app: shop('1', { front: {}, tally: { placement: { name: { not: 'node-4' } } } }) }, async (cluster) => {

@@ -1,7 +1,7 @@
 import { defineStatefulService, defineStatelessService } from 'ripstop'
 import { simulate } from 'ripstop/testing'
 import { describe, expect, test } from 'vitest'
-import { add, Load, partitionsOf, shop, TALLY, versionsOf } from './shop.js'
+import { add, inject, Load, partitionsOf, shop, TALLY, versionsOf } from './shop.js'
 
 const FULL = { front: {}, counter: {} }
 const EVERYTHING = ['Tally', 'Front', 'Counter']
@@ -102,6 +102,21 @@ describe('a good upgrade', () => {
       expect((await cluster.deploy(shop('2', FULL), { policy: { stableMs: 500 } })).state).toBe('completed')
       await cluster.heal()
       expect(await versionsOf(cluster)).toEqual(['2'])
+    }))
+
+  test('waits out a quorum loss that begins meanwhile, but not one from before', () =>
+    simulate({ app: shop(), nodes: 3 }, async (cluster) => {
+      const policy = { stableMs: 500 }
+      await inject(cluster, { kind: 'quorum-loss', partition: TALLY })
+      expect((await cluster.deploy(shop('2'), { policy })).state).toBe('completed')
+      await cluster.heal()
+
+      const started = await begin(cluster, shop('3'), policy)
+      await inject(cluster, { kind: 'quorum-loss', partition: TALLY })
+      await cluster.sleep(10_000)
+      expect((await latest(cluster)).waiting.for).toContain(`for a quorum of ${TALLY}`)
+      await cluster.heal()
+      expect((await cluster.wait(started)).state).toBe('succeeded')
     }))
 
   test('is not failed by two short troubles far apart', () =>

@@ -30,8 +30,10 @@ export function pickChaosFault(
   // The same three numbers are drawn in every round, so that a seed gives the same kinds in the same order.
   const [kindRoll, targetRoll, durationRoll] = [random(), random(), random()]
   const byKind = new Map<string, ChaosFault[]>()
-  const offer = (fault: ChaosFault): void =>
-    void (byKind.get(fault.kind)?.push(fault) ?? byKind.set(fault.kind, [fault]))
+  const offer = (fault: ChaosFault): void => {
+    if (!byKind.has(fault.kind)) byKind.set(fault.kind, [])
+    byKind.get(fault.kind)?.push(fault)
+  }
   const offerFault = (fault: Fault, durationMs?: number): void => {
     if (injector.kinds.includes(fault.kind))
       offer({ kind: fault.kind, durationMs, begin: () => injector.inject(fault, durationMs) })

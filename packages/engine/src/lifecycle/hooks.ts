@@ -53,7 +53,8 @@ export class Hooks {
     for (const { name, awaitedSince } of this.running) {
       if (awaitedSince === undefined) continue
       const what = name === 'run' ? 'run to honour its signal' : `${name} to return`
-      const wayOut = 'Once the replica has to stop, the hook is abandoned after stopTimeoutMs'
+      const wayOut =
+        'It is abandoned stopTimeoutMs after its replica is told to stop, as by `ripstop fault restart-replica`'
       return { for: `${this.owner.host.service}'s ${what} on ${this.owner.host.node}`, since: awaitedSince, wayOut }
     }
     return undefined

@@ -54,10 +54,10 @@ export function createApi(context: ManagerContext, { front, health, upgrades, el
     async operation({ id }) {
       const operation = operations.find(id) ?? upgrades.operation(id) ?? (await deployments.resume(id))
       if (operation) return operation
-      throw new RipstopError(
-        'notFound',
-        'There is no such operation. The manager forgets most of them when it restarts',
-      )
+      const reason = /^(upgrade|deploy)-/.test(id)
+        ? 'Its app may have been removed'
+        : 'The manager forgets most of them when it restarts'
+      throw new RipstopError('notFound', `There is no such operation. ${reason}`)
     },
 
     planDeploy: (input) => deployments.plan(input),

@@ -3,7 +3,7 @@ import type { ManagerContext } from '../context.js'
 import { pickSuccessor } from '../partitions/placement.js'
 import { quorumShortfall } from '../partitions/quorum.js'
 import { firstObstacle, whyNotServing, type Obstacle } from '../partitions/waits.js'
-import { isKnownToFail } from './upgrade-gate.js'
+import { isKnownQuorumLoss, isKnownToFail } from './upgrade-gate.js'
 
 // What an upgrade does to the partitions of one domain. New code replaces only the service object: the replica's log
 // goes on replicating, so no step can cost a partition its quorum.
@@ -60,9 +60,9 @@ export function whyNotRestarted(context: ManagerContext, upgrade: UpgradeRecord,
       if (release?.id !== wanted || !map.isInDomain(replica.node, domain) || !view.isLive(record, replica)) continue
       const report = view.reportOf(replica)
       const isOpen = report?.state === 'ready' || (report?.state === 'inBuild' && !report.waiting)
-      // Without a primary no replica opens, whatever its code.
-      const isExcused = quorumShortfall(view, record) || isKnownToFail(context, upgrade, record, replica)
+      const isExcused = isKnownQuorumLoss(context, upgrade, record) || isKnownToFail(context, upgrade, record, replica)
       if (report?.release === release.id && (isOpen || isExcused)) continue
+      if (quorumShortfall(view, record)) return whyNotServing(context, record)
       return report?.waiting ?? { for: `${record.id} to open version ${release.manifest.version} on ${replica.node}` }
     }
     return undefined

@@ -12,6 +12,8 @@ const MOVE_TIMEOUT_MS = 15_000
 const ROLLBACK_STEP_MS = 15_000
 /** A problem that comes this long after the last one is a new one, with its own health timeout. */
 const RECOVERED_MS = 10_000
+/** Judging looks at every replica of the app, which is too much to do at each report. */
+const JUDGE_EVERY_MS = 250
 
 type Domain = Upgrade['domains'][number]
 type Failure = NonNullable<Upgrade['failure']>
@@ -28,6 +30,7 @@ export class Rollout {
   private healthySince?: number
   private unhealthySince?: number
   private lastUnhealthyAt = -Infinity
+  private verdict?: { at: number; problem: string | undefined }
 
   constructor(
     private readonly context: ManagerContext,
@@ -38,7 +41,7 @@ export class Rollout {
 
   restartTimers(): void {
     this.startedAt = this.domainStartedAt = this.stepStartedAt = this.context.clock.monotonic()
-    this.healthySince = this.unhealthySince = undefined
+    this.healthySince = this.unhealthySince = this.verdict = undefined
   }
 
   /** The upgrade's next record, if it can move on now. One that has ended is `completed` or `rolledBack`. */
@@ -61,7 +64,7 @@ export class Rollout {
       this.healthySince = this.unhealthySince = undefined
       return this.enter({ ...upgrade, displaced: movePrimariesOff(context, upgrade, name) }, domain, 'movingPrimaries')
     }
-    const problem = upgrade.policy.mode === 'monitored' ? findNewProblem(context, app, upgrade) : undefined
+    const problem = upgrade.policy.mode === 'monitored' ? this.findProblem(app, upgrade) : undefined
     const failure = this.findFailure(upgrade, domain, problem)
     if (failure) return { ...upgrade, failure, state: isUnattended(upgrade) ? 'rollingBack' : 'paused' }
     if (step === 'restarting') {
@@ -78,6 +81,13 @@ export class Rollout {
     return upgrade.policy.mode === 'monitored'
       ? this.enter(upgrade, domain, 'checkingHealth')
       : this.pass(upgrade, domain)
+  }
+
+  private findProblem(app: AppRecord, upgrade: UpgradeRecord): string | undefined {
+    const now = this.context.clock.monotonic()
+    if (!this.verdict || now - this.verdict.at >= JUDGE_EVERY_MS)
+      this.verdict = { at: now, problem: findNewProblem(this.context, app, upgrade) }
+    return this.verdict.problem
   }
 
   private checkHealth(upgrade: UpgradeRecord, domain: Domain, problem: string | undefined): UpgradeRecord | undefined {
@@ -144,7 +154,7 @@ export class Rollout {
   private enter(upgrade: UpgradeRecord, domain: Domain, step: DomainStep): UpgradeRecord {
     const { clock } = this.context
     this.stepStartedAt = clock.monotonic()
-    this.waiting = undefined
+    this.waiting = this.verdict = undefined
     const isEnd = step === 'done' || step === 'rolledBack'
     const next = {
       ...domain,

@@ -5,6 +5,7 @@ import type { ReplicaReport } from '../../membership/protocol.js'
 import { replicasOf, type AppRecord, type PartitionRecord, type UpgradeRecord } from '../../membership/records.js'
 import type { ManagerContext } from '../context.js'
 import { currentReports, evaluateApp, systemReport } from '../health.js'
+import { quorumShortfall } from '../partitions/quorum.js'
 import type { Obstacle } from '../partitions/waits.js'
 
 const NOT_OPEN = 'Not open'
@@ -55,7 +56,14 @@ export function findKnownProblems(
         .map((report) => nameOf(record, replica, report)),
     ),
   )
-  return [...new Set(problems)]
+  const withoutQuorum = context.map.partitionsOf(app.name).filter((record) => quorumShortfall(context.view, record))
+  return [...new Set(problems), ...withoutQuorum.map(({ id }) => id)]
+}
+
+/** Without a quorum no code runs, so none can be judged. Only a loss from before the upgrade is not waited out. */
+export function isKnownQuorumLoss({ view }: ManagerContext, upgrade: UpgradeRecord, record: PartitionRecord): boolean {
+  const isExcused = upgrade.state === 'rollingBack' || upgrade.knownProblems.includes(record.id)
+  return isExcused && quorumShortfall(view, record) !== undefined
 }
 
 /** A hook of the replica fails or hangs as it did before the upgrade, so it is no use waiting for it to be ready. */

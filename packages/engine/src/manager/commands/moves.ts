@@ -80,6 +80,8 @@ export async function movePrimary(
   const steer = (): ReturnType<typeof whyNotServing> => {
     const record = map.requirePartition(id)
     hasArrived ||= record.primary?.node === target
+    if (hasArrived && record.primary?.node !== target)
+      throw new Error(`${target} took over, but did not stay primary: ${record.cause}`)
     if (hasArrived || !record.primary || record.successor !== undefined) return whyNotServing(context, record)
     checkAvailable(context, record, target)
     const successor = pickSuccessor(context, record, (node) => node === target)

@@ -1,6 +1,8 @@
 import type { ReplicaRef } from '../../backend.js'
+import { LIFECYCLE_SOURCE } from '../../lifecycle/hooks.js'
 import type { PartitionRecord } from '../../membership/records.js'
 import type { ManagerContext } from '../context.js'
+import { currentReports } from '../health.js'
 import { cheapest, crowding, spareNodes } from './placement.js'
 
 /** In one round. A replica's move copies its state, so few run at once. */
@@ -33,8 +35,11 @@ function findPrimaryMove(context: ManagerContext, record: PartitionRecord): Repl
   const from = loads.of('primaries', record.primary.node, record)
   const available = view.availableNodes(record).map(({ name }) => name)
   const lighter = record.members.filter(
-    ({ node }) =>
-      available.includes(node) && isSteady(context, node) && narrowsGap(from, loads.of('primaries', node, record)),
+    (member) =>
+      available.includes(member.node) &&
+      isSteady(context, member.node) &&
+      narrowsGap(from, loads.of('primaries', member.node, record)) &&
+      !hasFailedLately(context, member),
   )
   return cheapest(lighter, ({ node }) => loads.of('primaries', node, record))
 }
@@ -65,6 +70,12 @@ function findReplicaMove(context: ManagerContext, record: PartitionRecord): Part
 
 function narrowsGap([fromService, fromAll]: [number, number], [toService, toAll]: [number, number]): boolean {
   return fromService - toService >= 2 || (fromService - toService === 1 && fromAll - toAll >= 2)
+}
+
+/** It may be ready as a secondary, and yet fail again as primary. */
+function hasFailedLately({ view, clock }: ManagerContext, replica: ReplicaRef): boolean {
+  const reports = currentReports(view.reportOf(replica)?.health ?? [], clock.now())
+  return reports.some(({ source, state }) => source === LIFECYCLE_SOURCE && state === 'error')
 }
 
 /** A node that has only just come up may be about to go down again. */
