@@ -81,6 +81,9 @@ test.each([
   [new (class Tags extends Set {})(), 'value is an instance of Tags'],
   [new (class Day extends Date {})(), 'value is an instance of Day'],
   [{ list: Array(2) }, 'value.list[0] is a hole'],
+  [{ a: { [Symbol('tag')]: 1 } }, 'value.a has the key Symbol(tag)'],
+  [{ match: /x/.exec('x') }, 'value.match has the extra property "groups"'],
+  [Object.assign(new Map(), { note: 1 }), 'value has the extra property "note"'],
   [circular, 'is circular, or nested deeper than maxNesting (100)'],
 ])('what would not come back is refused with its path: %#', (culprit, message) => {
   expect(() => encodeValue(culprit)).toThrow(

@@ -91,6 +91,7 @@ function isJson(value: unknown, depthLeft: number, maxNesting: number): boolean 
 }
 
 function isJsonObject(value: object, depthLeft: number, maxNesting: number): boolean {
+  checkProperties(value)
   const prototype: unknown = Object.getPrototypeOf(value)
   let isAllJson = true
   let at: string | number = 0
@@ -122,6 +123,17 @@ function isJsonObject(value: object, depthLeft: number, maxNesting: number): boo
   if (value instanceof Uint8Array || (isDate(value) && /^(Clock)?Date$/.test(value.constructor.name))) return false
   const name = (value.constructor as { name?: string } | undefined)?.name ?? 'a class'
   throw new Refusal(`is an instance of ${name}, which cannot be stored or sent; use plain objects and arrays`)
+}
+
+/** JSON would drop these without a word. */
+function checkProperties(value: object): void {
+  for (const symbol of Object.getOwnPropertySymbols(value)) {
+    if (Object.prototype.propertyIsEnumerable.call(value, symbol))
+      throw new Refusal(`has the key ${symbol.toString()}, which cannot be stored or sent`)
+  }
+  const isContainer = Array.isArray(value) || value instanceof Map || value instanceof Set || value instanceof Date
+  if (!isContainer || Object.values(value).length <= (Array.isArray(value) ? value.length : 0)) return
+  throw new Refusal(`has the extra property "${Object.keys(value).at(-1)}", which cannot be stored or sent`)
 }
 
 function isDate(value: object): value is Date {
