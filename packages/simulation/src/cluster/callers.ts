@@ -9,7 +9,7 @@ import {
   type Key,
   type ServiceManifest,
 } from '@ripstop/core'
-import type { CallOutcome, CallRequest } from '@ripstop/engine'
+import type { CallOutcome, CallRequest } from '@ripstop/engine/contracts'
 import type { Callable, Proxy } from '@ripstop/sdk'
 import type { World } from '../world/world.js'
 import type { Faults } from './faults.js'

@@ -1,5 +1,6 @@
 import { RipstopError, type Settings, type TelemetryBatch } from '@ripstop/core'
-import { startEmbeddedCluster, type EmbeddedCluster } from '@ripstop/engine'
+import { startEmbeddedCluster } from '@ripstop/engine'
+import type { EmbeddedCluster } from '@ripstop/engine/contracts'
 import { Owner } from '../world/scheduler.js'
 import type { World } from '../world/world.js'
 
@@ -8,7 +9,7 @@ export const ADMIN_TOKEN = 'simulated-admin-token'
 export interface EngineOptions {
   nodeCount: number
   settings: Partial<Settings>
-  onTelemetry(batch: TelemetryBatch): void
+  onTelemetry: (batch: TelemetryBatch) => void
 }
 
 export const engineDown = (): RipstopError => new RipstopError('unavailable', "The engine's process is down")

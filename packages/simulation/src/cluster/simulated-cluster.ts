@@ -13,7 +13,7 @@ import {
   type TelemetryBatch,
   type Upgrade,
 } from '@ripstop/core'
-import type { Front } from '@ripstop/engine'
+import type { Front } from '@ripstop/engine/contracts'
 import { Chaos } from '../chaos/chaos.js'
 import type { AppSource } from '../world/apps.js'
 import type { VirtualDisk } from '../world/disk.js'

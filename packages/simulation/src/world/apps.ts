@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import type { AppLoader } from '@ripstop/engine'
+import type { AppLoader } from '@ripstop/engine/contracts'
 import { bundleApp, describeBundle, evaluateBundle } from '@ripstop/host/bundler'
 import { describeApp, type App } from '@ripstop/sdk'
 import type { Scheduler } from './scheduler.js'

@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib'
-import type { Disk, DiskFile } from '@ripstop/engine'
+import type { Disk, DiskFile } from '@ripstop/engine/contracts'
 import type { Dice } from './dice.js'
 import { diskError, FileTree } from './file-tree.js'
 import { isAllZeros, type VirtualFile } from './file.js'

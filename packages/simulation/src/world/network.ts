@@ -1,4 +1,4 @@
-import type { Message, Network } from '@ripstop/engine'
+import type { Message, Network } from '@ripstop/engine/contracts'
 import type { Dice } from './dice.js'
 import type { Owner, Scheduler } from './scheduler.js'
 

@@ -20,11 +20,12 @@ describe('time and chance', () => {
       const order = []
       setTimeout(() => order.push('late'), 86_400_000)
       clearTimeout(setTimeout(() => order.push('cancelled'), 5))
-      setTimeout(async () => {
-        for (let hop = 0; hop < 50; hop++) await null
+      const chain = async () => {
+        for (let hop = 0; hop < 50; hop++) await Promise.resolve()
         await new Promise((resolve) => process.nextTick(resolve))
         order.push('chain')
-      }, 10)
+      }
+      setTimeout(() => void chain(), 10)
       setTimeout(() => order.push('next'), 10)
       const interval = setInterval(() => order.push('tick'), 400)
       const signal = AbortSignal.timeout(900)

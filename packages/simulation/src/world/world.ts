@@ -1,5 +1,5 @@
 import { randomId, type Clock } from '@ripstop/core'
-import type { Environment } from '@ripstop/engine'
+import type { Environment } from '@ripstop/engine/contracts'
 import { VirtualApps } from './apps.js'
 import { Dice } from './dice.js'
 import { VirtualDisk } from './disk.js'
