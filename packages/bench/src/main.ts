@@ -1,6 +1,7 @@
 import { cpus } from 'node:os'
 import { parseArgs } from 'node:util'
 import { measurePolicyOverhead } from './policy-overhead.js'
+import { postgres, postgresFailover } from './postgres.js'
 import { activations, messaging, reminders } from './scenarios/actors.js'
 import { calls, client, overload, values } from './scenarios/calls.js'
 import { commands, failover, partitions } from './scenarios/cluster.js'
@@ -35,7 +36,7 @@ const USUAL: Record<string, Scenario> = {
   commands,
   policies,
 }
-const ALL = new Map(Object.entries({ ...USUAL, soak }))
+const ALL = new Map(Object.entries({ ...USUAL, soak, postgres, postgresFailover }))
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
