@@ -69,3 +69,20 @@ export function whyNotRestarted(context: ManagerContext, upgrade: UpgradeRecord,
   }
   return firstObstacle(map.partitionsOf(upgrade.app), obstacleOf)
 }
+
+/** A node's supervisor takes 10 s to find code that spins, and a moment more to say so. */
+const BLAME_MS = 15_000
+
+/** Where each node is a process, one that fell silent under the new code may be about to blame it. */
+export function whySilent(
+  { map, roster, clock, mode }: ManagerContext,
+  { upgraded }: UpgradeRecord,
+): Obstacle | undefined {
+  if (mode === 'embedded') return undefined
+  const node = [...map.nodes.keys()].find((name) => {
+    const { status, isDead, changedAt } = roster.of(name)
+    const isSilent = status === 'down' && !isDead && clock.monotonic() - changedAt < BLAME_MS
+    return isSilent && upgraded.some((domain) => map.isInDomain(name, domain))
+  })
+  return node === undefined ? undefined : { for: `${node} to come back and say whether the new version stopped it` }
+}

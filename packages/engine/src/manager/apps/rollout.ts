@@ -2,7 +2,7 @@ import type { DomainStep, Upgrade, Wait } from '@ripstop/core'
 import { ALL_DOMAINS, type AppRecord, type UpgradeRecord } from '../../membership/records.js'
 import type { ManagerContext } from '../context.js'
 import type { Obstacle } from '../partitions/waits.js'
-import { movePrimariesBack, movePrimariesOff, whyNotRestarted, whyStillMoving } from './domain-steps.js'
+import { movePrimariesBack, movePrimariesOff, whyNotRestarted, whySilent, whyStillMoving } from './domain-steps.js'
 import type { ThrowRates } from './throw-rates.js'
 import { findNewProblem, whyUntried } from './upgrade-gate.js'
 
@@ -57,6 +57,8 @@ export class Rollout {
     const { context } = this
     const now = context.clock.monotonic()
     const domain = upgrade.domains.find(({ step }) => step !== 'done')
+    const silence = !domain || domain.step === 'pending' ? whySilent(context, upgrade) : undefined
+    if (silence) return this.wait(silence)
     if (!domain) return { ...upgrade, state: 'completed' }
     const { name, step } = domain
     if (step === 'pending') {
