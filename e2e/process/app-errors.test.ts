@@ -26,6 +26,16 @@ test("what an app prints or leaves uncaught is logged against it, with the user'
   expect(cluster.output).not.toContain('engine is restarting')
 })
 
+test('a method that keeps throwing is logged with its line, but not every time', async ({ start, expect }) => {
+  const cluster = await start()
+  await cluster.mustRun('deploy', cluster.writeApp(counterApp('1.0.0', { onAdd: `throw new Error('cannot add')` })))
+  const logs = await until(async () => {
+    await Promise.all([1, 2, 3].map((by) => cluster.post('counts/services/Tally/add', [by, 'a'])))
+    return cluster.output.includes('times since its last line') && cluster.mustRun('logs')
+  }, 'a line that counts the repeats')
+  expect(logs).toMatch(/warn .* Tally\.add threw: cannot add\n +at .*app\.ts:\d+:\d+\)\n/)
+})
+
 test('an app that takes the engine down twice is quarantined, and its neighbour goes on', async ({ start, expect }) => {
   const cluster = await start()
   await cluster.mustRun('deploy', cluster.writeApp(counterApp('1.0.0')))

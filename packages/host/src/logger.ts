@@ -1,4 +1,4 @@
-import type { ClusterEvent, TelemetryBatch } from '@ripstop/core'
+import { type ClusterEvent, parseLogData, type TelemetryBatch } from '@ripstop/core'
 import { type Logger, pino } from 'pino'
 
 export type { Logger }
@@ -18,7 +18,6 @@ export interface LogRecord {
   partition?: string
   /** What an app logged beside its message. */
   data?: unknown
-  stack?: string
 }
 
 const LEVEL_OF_SEVERITY = { info: 'info', warning: 'warn', error: 'error' } as const
@@ -41,16 +40,15 @@ export function createLogger({ level, formatLine }: LoggerOptions): Logger {
   )
 }
 
-/** Copies the cluster's events and its apps' log lines into the process's own log. */
-export function logTelemetry(logger: Logger, { events, logs, droppedLogs }: TelemetryBatch): void {
+/** Copies the cluster's events and its apps' log lines into the process's own log. `isQuiet` makes all good news detail. */
+export function logTelemetry(logger: Logger, { events, logs, droppedLogs }: TelemetryBatch, isQuiet = false): void {
   for (const event of events) {
     const { at, type, severity = 'info', message, app, node, partition } = event
-    const level = severity === 'info' && DETAIL.has(type) ? 'debug' : LEVEL_OF_SEVERITY[severity]
-    const stack = event.type === 'hookEnded' ? event.error?.stack : undefined
-    logger[level]({ ...timeField(at), event: type, app, node, partition, stack }, message)
+    const level = severity === 'info' && (isQuiet || DETAIL.has(type)) ? 'debug' : LEVEL_OF_SEVERITY[severity]
+    logger[level]({ ...timeField(at), event: type, app, node, partition }, message)
   }
   for (const { at, level, message, app, node, partition, data } of logs) {
-    logger[level]({ ...timeField(at), app, node, partition, data: data && parseData(data) }, message)
+    logger[level]({ ...timeField(at), app, node, partition, data: parseLogData(data) }, message)
   }
   if (droppedLogs > 0) logger.warn({ droppedLogs }, `${droppedLogs} log lines came too fast, and were left out`)
 }
@@ -58,13 +56,4 @@ export function logTelemetry(logger: Logger, { events, logs, droppedLogs }: Tele
 /** A record has the time at which it happened, which is earlier than its arrival from the engine. */
 function timeField(at: number): { time: string } {
   return { time: new Date(at).toISOString() }
-}
-
-/** Long data arrives cut short, and is then kept as text. */
-function parseData(json: string): unknown {
-  try {
-    return JSON.parse(json)
-  } catch {
-    return json
-  }
 }

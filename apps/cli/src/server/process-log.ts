@@ -1,6 +1,7 @@
 import { format, inspect } from 'node:util'
 import { createLogger, type Logger, type LogRecord } from '@ripstop/host'
 import type { ServerFlags } from '../commands/local/server-flags.js'
+import { logText } from '../terminal/log-text.js'
 import { plain } from '../terminal/text.js'
 
 const LEVEL_OF_CONSOLE = { log: 'debug', warn: 'warn', error: 'error' } as const
@@ -20,10 +21,10 @@ export function openProcessLog({ logLevel, logFormat }: ServerFlags): Logger {
   return logger
 }
 
-function formatLine({ time, level, app, partition, node, msg, data, stack }: LogRecord): string {
+function formatLine({ time, level, app, partition, node, msg, data }: LogRecord): string {
   const clock = new Date(time).toTimeString().slice(0, 8)
   const subject = [partition ?? app, node].filter(Boolean).join('@')
-  const line = [clock, level.padEnd(5), subject && `[${subject}]`, msg, JSON.stringify(data)].filter(Boolean).join(' ')
+  const line = [clock, level.padEnd(5), subject && `[${subject}]`, logText(msg, data)].filter(Boolean).join(' ')
   // Indented, so that an app's text cannot pass for a line of its own.
-  return plain(stack ? `${line}\n${stack}` : line).replaceAll('\n', '\n    ')
+  return plain(line).replaceAll('\n', '\n    ')
 }

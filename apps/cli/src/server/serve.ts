@@ -98,7 +98,7 @@ async function start(
   })
   // After the engine, whose last events it stores, and before the lock.
   cleanups.splice(1, 0, () => control.close())
-  cluster.subscribe((batch) => logTelemetry(logger, batch))
+  cluster.subscribe((batch) => logTelemetry(logger, batch, flags.isQuiet))
 
   await cluster.ready
   await onReady({ api: cluster.api, logger, dataFolder, signal })

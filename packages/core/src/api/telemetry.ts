@@ -54,6 +54,15 @@ export interface LogLine {
   data?: string
 }
 
+/** Long data is cut short, and then stays text. */
+export function parseLogData(data: LogLine['data']): unknown {
+  try {
+    return data && JSON.parse(data)
+  } catch {
+    return data
+  }
+}
+
 /** Upper bounds of the latency buckets. A last bucket holds the rest. */
 export const LATENCY_BOUNDS_MS: readonly number[] = [
   0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.5, 2, 3, 5, 7.5, 10, 15, 25, 50, 100, 250, 500, 1_000, 2_500, 5_000, 10_000, 30_000,

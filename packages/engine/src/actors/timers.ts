@@ -59,6 +59,7 @@ export class Timers {
         host.log(
           'error',
           `The timer "${name}" of ${describeActor(host.service, activation.key)} threw: ${outcome.error.message}`,
+          outcome.error.stack && JSON.stringify({ stack: outcome.error.stack }),
         )
       if (!isWanted()) return
       if (periodMs === undefined || !outcome) this.delete(activation, name)

@@ -6,6 +6,7 @@ import { EXPIRY_SLACK_MS, type Answer, type CallMessage, type ReplyMessage, type
 import { NO_WRITES, type Batch } from '../state/writer.js'
 import { Invocation, refusal } from './invocation.js'
 import type { Primary } from './primary.js'
+import { ThrowLog } from './throw-log.js'
 import { startSpan } from './tracing.js'
 
 /** One router's calls that it has not yet said it is done with. */
@@ -58,6 +59,7 @@ export class IncomingCall extends Invocation {
   conclude(outcome: CallOutcome, changes: Batch | undefined, seen: Batch): void {
     const { primary } = this.calls
     const hasRun = outcome.isOk || outcome.isThrown
+    if (!outcome.isOk && outcome.isThrown) this.calls.throwLog.note(primary.host, this.name, outcome.error)
     if (changes || (this.needsReceipt && hasRun)) {
       const batch = changes ?? primary.writer.begin()
       primary.receipts.write(batch, this.id, this.expiresAt, this.fingerprint, this.attempt, outcome)
@@ -110,6 +112,7 @@ export class IncomingCall extends Invocation {
 
 /** Takes in a primary's calls, so that each runs once however often it arrives. */
 export class Calls {
+  readonly throwLog = new ThrowLog()
   private readonly sessions = new Map<string, Session>()
   /** Calls that others may repeat, until their receipts have committed. */
   private readonly running = new Map<string, IncomingCall>()

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { AuditEntry, RouterInputs, StoredEvent, StoredLog } from '@ripstop/control/types'
+import { parseLogData } from '@ripstop/core'
 import type { Command } from 'commander'
 import { formatTime } from '../../terminal/format.js'
+import { logText } from '../../terminal/log-text.js'
 import { note, print, printBlock, printJson, printTable } from '../../terminal/output.js'
 import { join, pad, paint, state, widthOf } from '../../terminal/text.js'
 import { clusterCommand, connected, report } from './command.js'
@@ -130,7 +132,7 @@ async function logs(
 }
 
 function printLog(line: StoredLog): void {
-  printLine(line.at, pad(state(line.level), 5), line, line.data ? `${line.message} ${line.data}` : line.message)
+  printLine(line.at, pad(state(line.level), 5), line, logText(line.message, parseLogData(line.data)))
 }
 
 /** Grows with the places printed so far, since a stream's widest is not known ahead. */

@@ -26,7 +26,7 @@ export async function dev(dir: string, flags: DevFlags): Promise<void> {
   if (flags.inspect !== undefined && inspector.url() === undefined) {
     inspector.open(flags.inspect === true ? DEBUGGER_PORT : flags.inspect, '127.0.0.1')
   }
-  await serve({ logFormat: 'text', ...flags }, (server) => {
+  await serve({ logFormat: 'text', isQuiet: true, ...flags }, (server) => {
     void redeployOnSave(dir, { parameters: flags.param, secrets, isDevelopment: true }, server)
   })
 }
@@ -47,7 +47,7 @@ async function redeployOnSave(dir: string, input: DeployInput, { api, logger, si
         const { id } = await api.deploy({ ...input, bundle })
         // Not awaited: the save that mends a version must not wait for that version to open.
         follow(api, id).then(
-          () => logger.info(`Deployed ${dir} in ${Math.round(performance.now() - startedAt)} ms`),
+          () => logger.info(`Deployed in ${Math.round(performance.now() - startedAt)} ms`),
           (error: unknown) => logger.error(messageOf(error)),
         )
       }

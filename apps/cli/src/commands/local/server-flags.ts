@@ -24,6 +24,8 @@ export interface EmbeddedFlags extends ServerFlags {
   retentionDays?: number
   otlpUrl?: string
   open: boolean
+  /** Leaves the cluster's routine events out of the log. */
+  isQuiet?: boolean
 }
 
 const PORTS = {
