@@ -43,21 +43,31 @@ async function status(cluster: Connection, app: string | undefined): Promise<voi
   report(cluster, await cluster.patiently(() => cluster.api.status.query(), RESTART_PATIENCE_MS), printCluster)
 }
 
-function printCluster({ mode, health, nodes, apps, faults, chaos }: ClusterStatus): void {
+function printCluster({ mode, manager, health, nodes, apps, faults, chaos }: ClusterStatus): void {
+  const hasDisks = mode === 'embedded'
   const up = nodes.filter((node) => node.status === 'up').length
   print(paint('bold', 'Cluster'), state(health), paint('dim', `(${mode}, ${up} of ${count(nodes.length, 'node')} up)`))
   print()
   printTable(
-    ['NODE', 'STATUS', 'HEALTH', 'FAULT DOMAIN', 'UPGRADE DOMAIN', 'PRIMARIES', 'REPLICAS', 'DISK'],
+    [
+      'NODE',
+      'STATUS',
+      'HEALTH',
+      'FAULT DOMAIN',
+      'UPGRADE DOMAIN',
+      'PRIMARIES',
+      'REPLICAS',
+      ...(hasDisks ? ['DISK'] : []),
+    ],
     nodes.map((node) => [
-      node.name,
+      node.name === manager ? `${node.name} (manager)` : node.name,
       join([state(node.status), node.activation === 'active' ? '' : state(node.activation)], ', '),
       state(node.health),
       node.faultDomain,
       node.upgradeDomain,
       node.primaries,
       node.replicas,
-      formatBytes(node.diskBytes),
+      ...(hasDisks ? [formatBytes(node.diskBytes)] : []),
     ]),
   )
   for (const app of apps) {

@@ -66,8 +66,10 @@ const COLUMNS: Column<NodeStatus>[] = [
   { header: 'Actions', isHeaderHidden: true, cell: (node) => <NodeActions node={node} /> },
 ]
 
+const DISKLESS_COLUMNS = COLUMNS.filter(({ header }) => header !== 'Disk')
+
 export function NodesPage(): ReactNode {
-  const { nodes, mode } = useCluster()
+  const { nodes, mode, manager } = useCluster()
   const [{ node }] = useUrlState()
   if (node !== undefined) return <NodePage name={node} />
   const isEmbedded = mode === 'embedded'
@@ -79,7 +81,7 @@ export function NodesPage(): ReactNode {
           'Each node has its own folder and log. All of them run on this machine.'
         ) : (
           <>
-            To add a node, run <Code>ripstop node</Code> on its machine.
+            The manager is {manager}. To add a node, run <Code>ripstop node</Code> on its machine.
           </>
         )
       }
@@ -92,7 +94,12 @@ export function NodesPage(): ReactNode {
       }
     >
       <Card isFlush>
-        <Table label="Nodes" rows={nodes} columns={COLUMNS} rowKey={({ name }) => name} />
+        <Table
+          label="Nodes"
+          rows={nodes}
+          columns={isEmbedded ? COLUMNS : DISKLESS_COLUMNS}
+          rowKey={({ name }) => name}
+        />
       </Card>
       <RecentEvents filter={{ types: ['node', 'nodeDown', 'nodeUp', 'engineStarted', 'storage'] }} />
     </Page>
@@ -148,7 +155,7 @@ function NodePage({ name }: { name: string }): ReactNode {
         <Stat label="Replicas" hint={plural(node.primaries, 'primary', 'primaries')}>
           {formatCount(node.replicas)}
         </Stat>
-        <Stat label="Disk">{formatBytes(node.diskBytes)}</Stat>
+        {status.mode === 'embedded' && <Stat label="Disk">{formatBytes(node.diskBytes)}</Stat>}
       </Stats>
       <Card title="Replicas" isFlush>
         <Table
