@@ -68,6 +68,9 @@ export function identify(
     call.caller = { ...caller, session: `c${caller.session}` }
     call.id = sessionCallId(call.caller.session, caller.sequence)
     call.identity = 'client'
+    // The client retries until its own deadline, which may be later than this attempt's, and a retry can be held up on its way.
+    call.expiresAt =
+      now + Math.min(request.timeoutMs ?? timeoutMs, KEY_LIFETIME_MS) + settings.callTimeoutMs + EXPIRY_SLACK_MS
   }
   return call
 }

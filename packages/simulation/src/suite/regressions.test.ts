@@ -52,3 +52,16 @@ test('a monitored upgrade does not complete while no node can try it', async () 
     expect(await upgrading).toMatchObject({ state: 'rolledBack' })
   })
 })
+
+test.each([
+  ['is within a deadline longer than callTimeoutMs', 120_000, 100_000],
+  ['was held up on its way', 500, 20_000],
+])("a client's retry finds the receipt though it %s", async (_, timeoutMs, delayMs) => {
+  await simulate({ app }, async (cluster) => {
+    const add = (isRetry) =>
+      cluster.actor(Counter, 'a', { timeoutMs, caller: { session: 's', sequence: 1, floor: 1, isRetry } }).add(1)
+    await add(false)
+    await cluster.sleep(delayMs)
+    expect(await add(true)).toBe(1)
+  })
+})

@@ -9,6 +9,7 @@ import { ListLog } from './list-log.js'
 import { end, names, pickEnding, type Ending, type Stage, type Workload } from './workload.js'
 
 const CLIENT_ATTEMPTS = 4
+const SESSION_TIMEOUTS_MS = [30_000, 90_000]
 
 /** Actors that each hold a list and a counter. Clients read and add, plainly or retrying under a key or a session. */
 export function registers(stage: Stage, persistence: 'persisted' | 'volatile'): Workload {
@@ -41,7 +42,7 @@ export function registers(stage: Stage, persistence: 'persisted' | 'volatile'): 
   })
 
   /** As a careful client does: after an unknown outcome, only a reply from the method settles the matter. */
-  async function retrying(send: (isRetry: boolean) => Promise<Lists>): Promise<Lists> {
+  async function retrying(send: (isRetry: boolean) => Promise<Lists>, deadlineMs = Infinity): Promise<Lists> {
     let mayHaveRun = false
     for (let attempt = 1; ; attempt++) {
       try {
@@ -50,9 +51,10 @@ export function registers(stage: Stage, persistence: 'persisted' | 'volatile'): 
         mayHaveRun ||= hasCode(error, 'outcomeUnknown')
         const isWorthRetrying = hasCode(error, 'outcomeUnknown') || encodeError(error).isTransient
         if (!isWorthRetrying) throw error
-        if (attempt === CLIENT_ATTEMPTS)
+        const waitMs = dice.spread(1, 1_000)
+        if (attempt === CLIENT_ATTEMPTS || cluster.elapsedMs + waitMs >= deadlineMs)
           throw mayHaveRun ? new RipstopError('outcomeUnknown', 'The client gave up') : error
-        await cluster.world.scheduler.sleep(dice.spread(1, 1_000))
+        await cluster.world.scheduler.sleep(waitMs)
       }
     }
   }
@@ -69,10 +71,16 @@ export function registers(stage: Stage, persistence: 'persisted' | 'volatile'): 
       if (call.outcome === 'ok' && isPersisted) repeatable.push({ call, id, ending })
     } else {
       const { session, sequence } = idleSessions.pop() ?? { session: `session${call.id}`, sequence: 1 }
-      const options = stage.callOptions()
-      await history.complete(call, () =>
-        retrying((isRetry) => send({ ...options, caller: { session, sequence, floor: sequence, isRetry } })),
-      )
+      // As in the typed client, one deadline covers all attempts, and it may be later than the gateway's.
+      const { timeoutMs = dice.pick(SESSION_TIMEOUTS_MS), ...options } = stage.callOptions()
+      const deadlineMs = cluster.elapsedMs + timeoutMs
+      const attempt = (isRetry: boolean): Promise<Lists> =>
+        send({
+          ...options,
+          timeoutMs: Math.ceil(deadlineMs - cluster.elapsedMs),
+          caller: { session, sequence, floor: sequence, isRetry },
+        })
+      await history.complete(call, () => retrying(attempt, deadlineMs))
       idleSessions.push({ session, sequence: sequence + 1 })
     }
   }
