@@ -24,6 +24,7 @@ interface Step {
   icon: ReactNode
   run: (status: ClusterStatus) => Promise<unknown>
   shownAt: string
+  isEmbeddedOnly?: boolean
 }
 
 async function stopBankPrimary(status: ClusterStatus): Promise<unknown> {
@@ -56,6 +57,7 @@ const STEPS: Step[] = [
     effect: 'The bank’s node dies for 30 s. Another takes over.',
     icon: <ServerOff />,
     run: stopBankPrimary,
+    isEmbeddedOnly: true,
     shownAt: routes.partition({ id: BANK, last: '30s' }),
   },
   {
@@ -94,7 +96,8 @@ function hasDemo({ apps }: ClusterStatus): boolean {
 
 export function TryThis(): ReactNode {
   const [visibility, setVisibility] = usePreference<'shown' | 'hidden'>('ripstop.tryThis', 'shown')
-  if (!hasDemo(useCluster())) return null
+  const status = useCluster()
+  if (!hasDemo(status)) return null
   if (visibility === 'hidden')
     return (
       <Button size="sm" variant="ghost" className="-my-2 self-end" onClick={() => setVisibility('shown')}>
@@ -122,7 +125,7 @@ export function TryThis(): ReactNode {
         />
       </div>
       <div className="flex gap-2 overflow-x-auto">
-        {STEPS.map((step) => (
+        {STEPS.filter((step) => !step.isEmbeddedOnly || status.mode === 'embedded').map((step) => (
           <StepButton key={step.title} step={step} />
         ))}
       </div>
