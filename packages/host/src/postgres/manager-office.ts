@@ -24,6 +24,7 @@ import { type Peer, waitFor } from './peer.js'
 import { RELAY } from './relay-protocol.js'
 import { RelayServer } from './relay-server.js'
 
+export const HEALTH_SOURCE = 'System.Database'
 const OPEN_RETRY_MS = 100
 const SWEEP_EVERY_MS = 10_000
 /** Beyond the drain of running calls: for the hooks, and for the successors to open. */
@@ -140,7 +141,7 @@ export class ManagerOffice implements Office {
     const after = Object.entries(problems).flatMap(([property, description]): HealthReport[] => {
       const since = before.find((report) => report.property === property)?.since ?? Date.now()
       const state = property === 'Database' ? 'error' : 'warning'
-      return description ? [{ source: 'System.Database', property, state, description, since }] : []
+      return description ? [{ source: HEALTH_SOURCE, property, state, description, since }] : []
     })
     const without = (reports: HealthReport[], others: HealthReport[]): HealthReport[] =>
       reports.filter(({ property }) => !others.some((other) => other.property === property))

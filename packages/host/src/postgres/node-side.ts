@@ -15,7 +15,7 @@ import {
 import { Candidacy, isAnswering, PostgresBackend } from '@ripstop/postgres'
 import { apiOver } from '../engine/api-proxy.js'
 import type { Crash, NodeConfig } from '../engine/protocol.js'
-import { HANDOVER_MS, ManagerOffice } from './manager-office.js'
+import { HANDOVER_MS, HEALTH_SOURCE, ManagerOffice } from './manager-office.js'
 import type { DrainAnswer, Farewell, JoinRequest } from './membership-protocol.js'
 import { batchOf, heedPauses, patiently, Peer, type Surroundings, waitFor } from './peer.js'
 
@@ -66,6 +66,7 @@ class NodeSide implements RunningCluster {
   private readonly node: Node
   private readonly link: Link
   private readonly candidacy: Candidacy
+  private logs?: Pick<PostgresBackend<never>, 'writeFailure'>
   private office?: ManagerOffice
   private lastLoggedEvent = 0
   private cutOffSince?: number
@@ -81,12 +82,15 @@ class NodeSide implements RunningCluster {
     this.node = new Node(this.fence.environment, settings, {
       name,
       incarnation,
-      createLogs: (options) => new PostgresBackend(database, settings, options),
+      createLogs: (options) => (this.logs = new PostgresBackend(database, settings, options)),
       onFailure: restart,
     })
     heedPauses(this.node.member)
     this.link = new Link(environment, `process@${name}`)
-    this.front = peer.startFront(incarnation, this.feed, () => this.checkStanding())
+    this.front = peer.startFront(incarnation, this.feed, () => {
+      this.checkStanding()
+      this.reportWrites()
+    })
 
     const surroundings = {
       peer,
@@ -162,6 +166,14 @@ class NodeSide implements RunningCluster {
     this.cutOffSince = directory.trouble && this.node.member.isValid() ? (this.cutOffSince ?? now) : undefined
     const isCutOff = now - (this.cutOffSince ?? now) > CUT_OFF_LEASES * settings.leaseMs
     this.isSilent = directory.trouble !== undefined && (this.isSilent || isCutOff)
+  }
+
+  private reportWrites(): void {
+    const { health } = this.node.member
+    const failure = this.logs?.writeFailure
+    if (!failure || performance.now() - failure.since < this.peer.settings.leaseMs) return health.clear(HEALTH_SOURCE)
+    const description = `Its writes wait for the database. ${failure.message}`
+    health.set({ source: HEALTH_SOURCE, property: 'Writes', state: 'error', description })
   }
 
   private watchHeartbeats(network: Network): Network {

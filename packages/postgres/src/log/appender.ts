@@ -36,6 +36,15 @@ const APPEND: Statement = {
     returning partition as id`,
 }
 
+const DISK_FULL = '53100'
+
+export interface WriteFailure {
+  message: string
+  isFull: boolean
+  /** On the monotonic clock. */
+  since: number
+}
+
 interface Slice {
   leader: Leader
   first: number
@@ -46,6 +55,8 @@ interface Slice {
 
 /** Writes for all of a node's primaries. What they append during one commit shares the next. */
 export class Appender {
+  /** Why the latest write failed, and since when writes have been failing. */
+  failure?: WriteFailure
   private readonly session: Session
   private readonly waiting = new Set<Leader>()
   private isRunning = false
@@ -76,7 +87,13 @@ export class Appender {
       // Those that a full statement left out go first in the next.
       for (const leader of [...leaders.filter((one) => !served.includes(one)), ...served]) this.waiting.add(leader)
     }
+    this.failure = undefined
     this.isRunning = false
+  }
+
+  private readonly noteFailure = (error: Error): undefined => {
+    const isFull = (error.cause as NodeJS.ErrnoException | undefined)?.code === DISK_FULL
+    this.failure = { message: error.message, isFull, since: this.failure?.since ?? performance.now() }
   }
 
   private async claim(leaders: Leader[]): Promise<void> {
@@ -85,7 +102,7 @@ export class Appender {
       leaders.map(({ epoch }) => epoch),
       leaders.map(({ replica }) => replica),
     ]
-    const rows = await this.session.query<{ id: number; head: number }>(CLAIM, values).catch(() => undefined)
+    const rows = await this.session.query<{ id: number; head: number }>(CLAIM, values).catch(this.noteFailure)
     if (!rows) return delay(RETRY_MS)
     const heads = new Map(rows.map(({ id, head }) => [id, head]))
     for (const leader of leaders) leader.settleClaim(heads.get(leader.copy.partition))
@@ -120,7 +137,8 @@ export class Appender {
       column(({ length }) => length),
       joinRecords(records, bytes),
     ]
-    const rows = await this.session.query<{ id: number }>(APPEND, values, deadlineFor(bytes)).catch(() => undefined)
+    const rows = await this.session.query<{ id: number }>(APPEND, values, deadlineFor(bytes)).catch(this.noteFailure)
+    if (rows) this.failure = undefined
     const written = new Set(rows?.map(({ id }) => id))
     for (const { leader, last } of slices) {
       if (written.has(leader.copy.partition)) leader.commitUpTo(last)

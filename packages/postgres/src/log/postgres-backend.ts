@@ -1,7 +1,7 @@
 import type { Settings } from '@ripstop/core'
 import type { LogBackend, LogBackendOptions, Message, OpenLogOptions, ReplicaLog, StateMachine } from '@ripstop/engine'
 import type { Database } from '../database/database.js'
-import { Appender } from './appender.js'
+import { Appender, type WriteFailure } from './appender.js'
 import { Checkpoints } from './checkpoints.js'
 import { type LogServices, PostgresLog, type ProgressMessage } from './postgres-log.js'
 import { Tailer } from './tailer.js'
@@ -9,7 +9,6 @@ import { Tailer } from './tailer.js'
 /** A node's share of the partitions whose logs PostgreSQL orders, fences and replicates. It keeps no file. */
 export class PostgresBackend<Machine extends StateMachine> implements LogBackend<Machine> {
   readonly diskBytes = 0
-  readonly isFull = false
   private readonly logs = new Map<number, PostgresLog<Machine>>()
   private readonly services: LogServices<Machine>
 
@@ -22,6 +21,14 @@ export class PostgresBackend<Machine extends StateMachine> implements LogBackend
       checkpoints: new Checkpoints(database, settings.checkpointBytes),
       onDrop: (replica) => this.logs.delete(replica),
     }
+  }
+
+  get writeFailure(): WriteFailure | undefined {
+    return this.services.appender.failure
+  }
+
+  get isFull(): boolean {
+    return this.writeFailure?.isFull ?? false
   }
 
   recover(): Promise<undefined> {
