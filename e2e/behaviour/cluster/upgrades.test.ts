@@ -166,6 +166,18 @@ describe('an operator', () => {
       ])
     }))
 
+  test('rolls back while an instance is still draining, and the instance comes back', () => {
+    const front = { methods: { wait: (ctx) => ctx.sleep(3_000) } }
+    return simulate({ app: shop('1', { front }), nodes: 1 }, async (cluster) => {
+      const call = cluster.service('Front').wait()
+      await begin(cluster, shop('2', { front }))
+      await cluster.sleep(1_000)
+      await control(cluster, 'rollback')
+      await Promise.all([call, cluster.service('Front').wait()])
+      expect((await cluster.partition('shop/Front/0')).replicas).toMatchObject([{ state: 'ready', version: '1' }])
+    })
+  })
+
   test('loses no state of a service that a rollback takes away', async () => {
     const others = [defineStatefulService({ name: 'Extra', methods: { add } })]
     await simulate({ app: shop() }, async (cluster) => {

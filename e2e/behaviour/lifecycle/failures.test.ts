@@ -188,6 +188,17 @@ test('an onOpen that is still running gets its signal when the replica must stop
     expect(transcript.take(node)).toEqual(['onOpen throws', 'onAbort'])
   }))
 
+test('a promotion that is cut short by the next move is no health error', () =>
+  withProbe('stateful', async ({ cluster, transcript, secondaries: [to] }) => {
+    transcript.steps.primary = once((ctx) => ctx.sleep(1e9))
+    await cluster.api.movePrimary({ partition: PARTITION, to })
+    await cluster.sleep(1_000)
+    await cluster.wait(cluster.api.movePrimary({ partition: PARTITION }))
+    await cluster.settle()
+    expect(transcript.take(to)).toContain('primary throws')
+    expect((await cluster.api.status()).health).toBe('warning')
+  }))
+
 const unprintable = Object.create(null)
 const hostile = new Proxy({}, { get: fail(new Error('no peeking')), getPrototypeOf: fail(new Error('no peeking')) })
 const HOOKS = ['create', 'onOpen', 'listeners', 'open writes', 'open reads', 'close writes', 'onClose', 'run']

@@ -39,6 +39,7 @@ export abstract class Replica {
   private release?: ReleaseRecord
   /** For the next service object, where the record does not tell. */
   private causeOfOpening?: string
+  private stopCause?: string
   private failure?: HookFailure
   private failures = { count: 0, lastAt: -Infinity }
   private backoff?: Timer
@@ -72,7 +73,7 @@ export abstract class Replica {
     const reason = object && this.reasonToClose(object)
     if (primary?.isWritable && this.isEnding()) this.stepDown(reason ?? this.record.cause)
     else if (reason && primary?.isWritable && object.primary === primary) this.stepDown(reason)
-    if (object && transition && (reason || object.primary?.isWritable === false)) {
+    if (object && transition && this.isOvertaken()) {
       if (!transition.hasDeadline) object.interrupt()
       object.setDeadline(this.stopCapMs())
     }
@@ -152,7 +153,18 @@ export abstract class Replica {
     return this.isEnding() ? undefined : this.host.map.releaseFor(this.record, this.context.name)
   }
 
+  /** The object is to close, or has lost its role, so the hooks that are starting it are no longer wanted. */
+  private isOvertaken(): boolean {
+    const { object } = this
+    return object !== undefined && (this.reasonToClose(object) !== undefined || object.primary?.isWritable === false)
+  }
+
+  /** A stop that has begun goes through, even if its reason passes, as when an upgrade is rolled back meanwhile. */
   private reasonToClose(object: ServiceObject): string | undefined {
+    return (this.stopCause = this.findReasonToClose(object) ?? this.stopCause)
+  }
+
+  private findReasonToClose(object: ServiceObject): string | undefined {
     if (this.isDropped) return 'the replica is removed'
     if (this.context.isStopping) return `${this.context.name} is stopping`
     if (this.isEnding() || this.restarts < (this.record.restarts?.[this.id] ?? 0)) return 'an injected fault'
@@ -224,6 +236,7 @@ export abstract class Replica {
     })
     object.hooks.cause = cause
     this.object = object
+    this.stopCause = undefined
     await this.open(object)
   }
 
@@ -236,7 +249,7 @@ export abstract class Replica {
     } catch (error) {
       if (this.isAborted) return
       const failure = error instanceof HookFailure ? error : new HookFailure('The runtime', 'threw', error)
-      const wasInterrupted = !transition.hasDeadline && this.object && !this.failure && this.reasonToClose(this.object)
+      const wasInterrupted = !transition.hasDeadline && this.isOvertaken()
       if (failure.kind === 'abandoned' || transition.state === 'closing' || wasInterrupted) this.warn(failure)
       else this.fail(failure)
       // An aborted object must not keep its writes, or be sent calls.
