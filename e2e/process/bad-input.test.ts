@@ -65,6 +65,15 @@ describe('up refuses', () => {
     await expectRefusal(await up('--port', '0', '--data', file), 1, /Cannot use .*app\.ts as the data folder/)
   })
 
+  test('a lock file that holds something', async () => {
+    const folder = writeFiles(join(cluster.folder, 'locked'), { lock: 'not a lock at all' })
+    await expectRefusal(await up('--port', '0', '--data', folder), 1, /"lock" should be empty/)
+  })
+
+  test('a lease that is too short for the heartbeat', async () => {
+    await expectRefusal(await up('--set', 'leaseMs=300'), 1, /leaseMs \(300\) must be at least 3 times heartbeatMs/)
+  })
+
   test.each([
     [['--port', '80x'], /whole number from 0 to 65535/],
     [['--nodes', '0'], /whole number from 1 to 100/],

@@ -14,7 +14,7 @@ import type { Sample } from './api/records.js'
 import { Uploads } from './backup/uploads.js'
 import { OtlpExporter } from './exporters/otlp.js'
 import { Prometheus } from './exporters/prometheus.js'
-import { openDatabase } from './history/database.js'
+import { closeDatabase, openDatabase } from './history/database.js'
 import { History } from './history/history.js'
 import { createHandler } from './http/handler.js'
 import type { PageHandler } from './http/handler.js'
@@ -117,7 +117,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     server.close()
     server.closeAllConnections()
     await Promise.all([history.close(), otlp?.close()])
-    await database.$disconnect()
+    await closeDatabase(database).catch(onError)
   }
 
   function signInLink(token: string): string {

@@ -19,12 +19,14 @@ export async function lockDataFolder(folder: string): Promise<() => void> {
     return () => void lock?.close()
   } catch (error) {
     lock?.close()
-    if ((error as { code?: string }).code === 'SQLITE_BUSY') {
+    const { code } = error as { code?: string }
+    if (code === 'SQLITE_BUSY') {
       throw new RipstopError(
         'conflict',
         `Another Ripstop is already running on the data folder ${folder}. Stop it, or choose another with --data.`,
       )
     }
-    throw new RipstopError('invalidArgument', `Cannot use ${folder} as the data folder: ${messageOf(error)}`)
+    const reason = code === 'SQLITE_NOTADB' ? 'its file "lock" should be empty. Delete that file' : messageOf(error)
+    throw new RipstopError('invalidArgument', `Cannot use ${folder} as the data folder: ${reason}`)
   }
 }

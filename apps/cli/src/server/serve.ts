@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path'
 import { type ClusterApi, messageOf } from '@ripstop/core'
 import { lockDataFolder, type Logger, logTelemetry, Supervisor } from '@ripstop/host'
 import { adminTokenPath, ensureAdminToken } from '@ripstop/host/token'
-import { type EmbeddedFlags, gatewayPortOf, type ServerFlags } from '../commands/local/server-flags.js'
+import { checkSettings, type EmbeddedFlags, gatewayPortOf, type ServerFlags } from '../commands/local/server-flags.js'
 import { PACKAGE_ROOT } from '../package-root.js'
 import { printJson } from '../terminal/output.js'
 import { createPageHandler } from './dashboard.js'
@@ -30,12 +30,13 @@ interface Life {
   cleanups: Cleanup[]
 }
 
-/** Runs a cluster with its control plane until SIGINT or SIGTERM, then drains it and ends the process. */
+/** Runs a cluster with its control plane until a signal tells it to stop, then drains it and ends the process. */
 export function serve(flags: EmbeddedFlags, onReady: OnReady, postgresUrl?: string): Promise<void> {
   return runUntilStopped(flags, (life) => start(flags, life, onReady, postgresUrl))
 }
 
 export async function runUntilStopped(flags: ServerFlags, begin: (life: Life) => Promise<void>): Promise<void> {
+  checkSettings(flags.set)
   const logger = openProcessLog(flags)
   const signal = stopSignal(logger)
   const stopped = once(signal, 'abort')
@@ -135,7 +136,7 @@ function stopSignal(logger: Logger): AbortSignal {
       controller.abort()
     } else if (performance.now() - firstAt > REPEAT_AFTER_MS) process.kill(process.pid, 'SIGKILL')
   }
-  process.on('SIGINT', onSignal).on('SIGTERM', onSignal)
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, onSignal)
   return controller.signal
 }
 

@@ -25,6 +25,11 @@ export async function openDatabase(file: string, migrationsFolder: string): Prom
   return new PrismaClient({ adapter: new PrismaLibSql({ url }) })
 }
 
+/** Empties the write-ahead log first, so that the database of a stopped cluster is one whole file. */
+export async function closeDatabase(database: Database): Promise<void> {
+  await database.$queryRaw`PRAGMA wal_checkpoint(TRUNCATE)`.finally(() => database.$disconnect())
+}
+
 async function migrate(url: string, file: string, migrations: string[]): Promise<void> {
   const client = createClient({ url })
   try {

@@ -36,6 +36,7 @@ const PORTS = {
   },
   node: { port: 19_090, portHelp: 'for traffic between nodes', publicUrlHelp: 'where callers reach the gateway' },
 }
+const MIN_HEARTBEATS_PER_LEASE = 3
 const MAX_PORT = 65_535
 export const parsePort = wholeNumber(0, MAX_PORT)
 
@@ -83,6 +84,15 @@ export function gatewayPortOf({ port, gatewayPort }: ServerFlags): number {
     throw new Error('The gateway needs a port of its own. Choose one with --gateway-port.')
   }
   return gatewayPort ?? port + 1
+}
+
+/** A lease that outlasts few heartbeats is lost to every hiccup, and the cluster does nothing but fail over. */
+export function checkSettings(given: Partial<Settings> = {}): void {
+  const { leaseMs, heartbeatMs } = { ...DEFAULT_SETTINGS, ...given }
+  if (leaseMs >= MIN_HEARTBEATS_PER_LEASE * heartbeatMs) return
+  throw new Error(
+    `leaseMs (${leaseMs}) must be at least ${MIN_HEARTBEATS_PER_LEASE} times heartbeatMs (${heartbeatMs}).`,
+  )
 }
 
 function collectSetting(text: string, settings: Partial<Settings> = {}): Partial<Settings> {
