@@ -258,8 +258,8 @@ describe('when things break', () => {
     )
     const progress = (from = calls) => Promise.race([loops, until(() => calls > from + 200, 'more calls')])
     for (const disturb of [
-      proxy.cut,
-      proxy.cut,
+      async () => proxy.cut(),
+      async () => proxy.cut(),
       () => cluster.restart(),
       () => cluster.stop().then(() => cluster.restart()),
     ]) {

@@ -1,11 +1,13 @@
 // The lists of procedures and routes come from the code, so a new one fails here until its scope is written down.
 import { once } from 'node:events'
+import { readFileSync, rmSync, statSync } from 'node:fs'
 import { type IncomingMessage, request } from 'node:http'
+import { join } from 'node:path'
 import { io } from 'socket.io-client'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { appRouter } from '../../packages/control/src/api/router.js'
 import { ROUTES } from '../../packages/control/src/http/routes.js'
-import { type TestCluster, until } from '../process/harness.js'
+import { TestCluster, until } from '../process/harness.js'
 import { filesWith, startDesk } from './desk.js'
 
 const CALLERS = ['none', 'unknown', 'revoked', 'call:other', 'call:desk', 'read', 'admin'] as const
@@ -139,6 +141,24 @@ describe('the socket', () => {
     expect(await statusOf('GET', '/api/trpc/status', 'none', { cookie })).toBe(401)
     expect(bystander.socket.connected).toBe(true)
   })
+})
+
+test('a new admin token ends the old one, and its sign-ins', async () => {
+  const other = await TestCluster.start({ env: { RIPSTOP_TOKEN: undefined } })
+  onTestFinished(() => other.dispose())
+  const file = join(other.data, 'admin-token')
+  const signIn = await fetch(other.signInUrl, { redirect: 'manual' })
+  const cookie = signIn.headers.getSetCookie()[0].split(';')[0]
+  const bearer = () => ({ authorization: `Bearer ${readFileSync(file, 'utf8').trim()}` })
+  const statuses = (...all: object[]) =>
+    Promise.all(all.map(async (headers: any) => (await fetch(`${other.url}/metrics`, { headers })).status))
+  const old = bearer()
+  expect([statSync(file).mode & 0o777, statSync(other.data).mode & 0o777]).toEqual([0o600, 0o700])
+  expect(await statuses(old, { cookie })).toEqual([200, 200])
+
+  rmSync(file)
+  await other.restart()
+  expect(await statuses(old, { cookie }, bearer())).toEqual([401, 401, 200])
 })
 
 test('tokens are nowhere on disk, and they and their revocation outlive kill -9', async () => {

@@ -23,7 +23,7 @@ const Clerk = defineActor({
   methods: {
     add: (ctx, by: number) => ctx.state.update('count', (count) => count + by),
     file: (ctx, key: string, value: unknown): Promise<void> => ctx.service(Files).put(key, value),
-    order: (ctx) => void ctx.send(Printer, 'hall').print(),
+    order: (ctx) => ctx.send(Printer, 'hall').print(),
     say: (ctx, message: string, data?: unknown) => ctx.log.warn(message, data),
     async fetch(ctx, url: string) {
       return (await ctx.policy('outside').fetch(url)).status

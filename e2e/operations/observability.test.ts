@@ -1,25 +1,21 @@
 import { createServer } from 'node:http'
-import { json } from 'node:stream/consumers'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { listen } from '../callers/support.js'
 import { type TestCluster, until } from '../process/harness.js'
+import { startCollector } from './collector.js'
 import { startDesk } from './desk.js'
 
 const CALLER_SPAN = 'b'.repeat(16)
 
 let cluster: TestCluster
-const spans = []
-const collector = createServer(async (request, response) => {
-  const { resourceSpans } = (await json(request)) as any
-  if (request.url === '/v1/traces') spans.push(...resourceSpans[0].scopeSpans[0].spans)
-  response.end('{}')
-})
+let collector: Awaited<ReturnType<typeof startCollector>>
 beforeAll(async () => {
-  cluster = await startDesk({ flags: ['--otlp-url', await listen(collector)] })
+  collector = await startCollector()
+  cluster = await startDesk({ flags: ['--otlp-url', collector.url] })
 })
 afterAll(async () => {
   await cluster?.dispose()
-  collector.close().closeAllConnections()
+  collector.close()
 })
 
 /** Samples by their name and labels, as written. */
@@ -35,7 +31,7 @@ async function scrape(): Promise<Record<string, number>> {
 async function traced(digit: string, flags: string, path: string, args: unknown[]) {
   const traceId = digit.repeat(32)
   await cluster.post(`desk/actors/Clerk/traced/${path}`, args, { traceparent: `00-${traceId}-${CALLER_SPAN}-${flags}` })
-  return (name: string) => spans.find((span) => span.traceId === traceId && span.name === name)
+  return (name: string) => collector.spans.find((span) => span.traceId === traceId && span.name === name)
 }
 
 test('Prometheus metrics count every call, and follow a node that stops', async () => {
@@ -111,7 +107,7 @@ test("every attempt of a policy's fetch carries the trace on", async () => {
 })
 
 test('a collector that has gone is reported once, and costs no call', async () => {
-  collector.close().closeAllConnections()
+  collector.close()
   await traced('5', '01', 'add', [1])
   await until(() => cluster.output.includes('Spans could not be sent'), 'the report')
   expect((await cluster.post('desk/actors/Clerk/traced/add', [1])).body).toBe(2)

@@ -1,9 +1,7 @@
-import { createServer } from 'node:http'
 import { join } from 'node:path'
-import { text } from 'node:stream/consumers'
-import { listen } from '../callers/support.js'
 import { until } from '../process/harness.js'
 import { test } from '../process/scenario.js'
+import { startCollector } from './collector.js'
 import { filesWith } from './desk.js'
 
 /** It differs in JSON and in a URL, and each form starts with the same telltale. */
@@ -49,10 +47,9 @@ test('a secret reaches the app and nothing else, however careless the app is', a
   expect,
   onTestFinished,
 }) => {
-  let spans = ''
-  const collector = createServer(async (request, response) => response.end(void (spans += await text(request))))
-  onTestFinished(() => collector.close().closeAllConnections())
-  const flags = ['--otlp-url', await listen(collector), '--log-level', 'debug']
+  const collector = await startCollector()
+  onTestFinished(collector.close)
+  const flags = ['--otlp-url', collector.url, '--log-level', 'debug']
   const cluster = await start({ flags, env: { API_KEY: SECRET } })
   const seen: Record<string, string> = {}
   const look = async (...args: string[]): Promise<string> => {
@@ -67,7 +64,7 @@ test('a secret reaches the app and nothing else, however careless the app is', a
   const failure = await cluster.post('sieve/actors/Sieve/a/fail', [], { traceparent, 'idempotency-key': 'kept' })
   seen.reply = JSON.stringify(failure)
   await until(async () => (await cluster.query('deadLetters')).items.length === 2, 'two dead letters')
-  await until(() => spans.includes('Sieve.fail'), 'the spans')
+  await until(() => collector.spans.some(({ name }) => name === 'Sieve.fail'), 'the spans')
 
   expect(await look('health', '--json')).toContain('[secret API_KEY]')
   expect(await look('logs', '--json')).toContain('uncaught [secret API_KEY]')
@@ -99,7 +96,7 @@ test('a secret reaches the app and nothing else, however careless the app is', a
   const headers = { authorization: `Bearer ${cluster.token}` }
   seen.metrics = await (await fetch(`${cluster.url}/metrics`, { headers })).text()
   await cluster.stop()
-  Object.assign(seen, { spans, output: cluster.output })
+  Object.assign(seen, { spans: JSON.stringify(collector.spans), output: cluster.output })
 
   const leaks = Object.values(seen).flatMap((output) => output.match(RegExp(`.{0,200}${TELLTALE.slice(0, 7)}`)) ?? [])
   expect(leaks).toEqual([])

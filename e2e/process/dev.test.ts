@@ -65,8 +65,8 @@ test.concurrent(
     const socket = new WebSocket(/ws:\/\/127\S+/.exec(cluster.output)[0])
     onTestFinished(() => socket.close())
     const heard = []
-    socket.on('message', (text) => {
-      const { method, params } = JSON.parse(String(text))
+    socket.on('message', (text: Buffer) => {
+      const { method, params } = JSON.parse(text.toString())
       heard.push(method === 'NodeWorker.receivedMessageFromWorker' ? JSON.parse(params.message) : { method, params })
     })
     const hear = (name: string, isWanted = (_params) => true) =>

@@ -10,7 +10,10 @@ export class ThrowLog {
   note(host: ReplicaHost, method: string, { message, code, stack }: WireError): void {
     const now = host.clock.monotonic()
     const last = this.methods.get(method)
-    if (last && now - last.loggedAt < QUIET_MS) return void last.leftOut++
+    if (last && now - last.loggedAt < QUIET_MS) {
+      last.leftOut++
+      return
+    }
     this.methods.set(method, { loggedAt: now, leftOut: 0 })
     const repeats = last?.leftOut ? ` (and ${last.leftOut} times since its last line)` : ''
     // An error with a code is most often a refusal that the app means to give.
