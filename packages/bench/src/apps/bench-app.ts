@@ -129,7 +129,10 @@ const Probe = defineStatelessService({
   methods: {
     heapBytes() {
       setFlagsFromString('--expose-gc')
-      ;(runInNewContext('gc') as () => void)()
+      const collect = runInNewContext('gc') as () => void
+      // The buffers that one collection finds dead are counted until the next.
+      collect()
+      collect()
       const { used_heap_size, external_memory } = getHeapStatistics()
       return used_heap_size + external_memory
     },
