@@ -184,6 +184,7 @@ describe('an operator', () => {
       await cluster.deploy(shop('2', { others }), AUTO)
       await cluster.service('Extra').add('a', 5)
       await control(cluster, 'rollback')
+      await cluster.settle()
       await expect(cluster.service('Extra').add('a', 1)).rejects.toMatchObject({ code: 'notFound' })
       await cluster.faults.restartProcess()
       await cluster.settle()
