@@ -156,7 +156,7 @@ test("a re-entrant call sees the suspended turn's changes, may not overwrite the
       add(ctx)
       await expectFailure(ctx.actor(Cell, 'a').add(1), 'reentrantConflict', '"count" was changed by Cell.run')
       await nested(ctx, 'a', ({ state }) => state.set('saw', state.get('count')))
-      throw new Error(`The inner call saw ${ctx.state.get('saw')}`)
+      throw new Error(`The inner call saw ${String(ctx.state.get('saw'))}`)
     })
     await expect(outer).rejects.toThrow('The inner call saw 1')
     expect(await turn('a', ({ state }) => [state.get('count'), state.get('saw')])).toEqual([0, 1])
