@@ -126,6 +126,11 @@ export function partitionId(app: string, service: string, index: number): string
   return `${app}/${service}/${index}`
 }
 
+/** For what is stored or derived from a partition's id, since a backup can be restored under another app's name. */
+export function withoutApp(partition: string): string {
+  return partition.slice(partition.indexOf('/') + 1)
+}
+
 /** Every replica that a record names, once each. */
 export function replicasOf({ members, previousMembers = [], learners }: Membership): ReplicaRef[] {
   const leaving = previousMembers.filter(({ id }) => !includes(members, id) && !includes(learners, id))

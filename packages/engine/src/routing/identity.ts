@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto'
 import { decodeValue, encodeArguments, RipstopError, type Settings } from '@ripstop/core'
+import { withoutApp } from '../membership/records.js'
 import type { Destination } from './directory.js'
 import type { CallRequest } from './front.js'
 import { EXPIRY_SLACK_MS, sessionCallId, type Call, type Chain } from './messages.js'
@@ -53,14 +54,14 @@ export function identify(
     traceparent,
   }
   if (parent?.id !== undefined) {
-    const callee = `${partition}\0${actor ?? ''}\0${method}`
+    const callee = `${withoutApp(partition)}\0${actor ?? ''}\0${method}`
     call.id = `n${digest(`${parent.id}\0${callee}\0${parent.nextOrdinal(callee)}`)}`
     call.identity = 'parent'
     call.fingerprint = digest(args)
     call.expiresAt = Math.max(call.expiresAt, parent.expiresAt)
     call.attempt = parent.attempt
   } else if (idempotencyKey !== undefined) {
-    call.id = `k${digest(`${partition}\0${actor ?? ''}\0${idempotencyKey}`)}`
+    call.id = `k${digest(`${withoutApp(partition)}\0${actor ?? ''}\0${idempotencyKey}`)}`
     call.identity = 'key'
     call.fingerprint = digest(`${method}\0${normalize(args, settings)}`)
     call.expiresAt = now + KEY_LIFETIME_MS

@@ -1,4 +1,5 @@
 import { randomId, sleep } from '@ripstop/core'
+import { withoutApp } from '../membership/records.js'
 import { justAfter, prefixRange, scan } from '../state/rows.js'
 import { Op, SystemTable } from '../state/store.js'
 import type { Batch } from '../state/writer.js'
@@ -93,9 +94,4 @@ export class Outbox {
     }
     return rows
   }
-}
-
-/** A backup can be restored under another app's name. */
-function withoutApp(partition: string): string {
-  return partition.slice(partition.indexOf('/') + 1)
 }

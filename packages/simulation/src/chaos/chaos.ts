@@ -61,7 +61,7 @@ export class Chaos {
       await ended
       await this.cluster.faults.heal()
       if (storm.mayNeedOperator) await this.recoverStuckPartitions()
-      for (const takeBack of storm.leftToTakeBack) await takeBack()
+      for (const takeBack of storm.leftToTakeBack) await takeBack().catch(tolerate)
       this.hasLostMemory = this.mayHaveLostVolatileState
       this.running = undefined
     }

@@ -249,6 +249,23 @@ const KINDS = {
       return storm.commandForAWhile(`give ${name} ${target} replicas`, resize(target), resize(replicas.target))
     }),
   },
+  /** Adds a node, and then removes one. */
+  replaceNode: {
+    weight: 1.5,
+    isSevere: true,
+    strike: (storm) =>
+      storm.take(['nodes'], async () => {
+        const { api } = storm.cluster
+        const countBefore = storm.stayingNodes.length
+        await storm.command('add a node', () => api.addNode({}))
+        await storm.linger()
+        await storm.observe()
+        if (storm.stayingNodes.length <= countBefore) return
+        const node = storm.dice.pick(storm.stayingNodes)
+        await storm.command(`remove ${node}`, () => api.removeNode({ node }))
+        await storm.linger()
+      }),
+  },
   drain: {
     weight: 1,
     strike(storm) {

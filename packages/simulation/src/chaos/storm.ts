@@ -78,6 +78,8 @@ export class Storm {
     const askedAtMs = cluster.elapsedMs
     const seen = cluster.api.status().then((status) => {
       this.status = status
+      // A node that was just added may have no disk yet.
+      for (const { name } of status.nodes) cluster.world.diskOf(name)
       const { leaseMs, heartbeatMs } = cluster.settings
       const isCurrent = this.taken.size === 0 && askedAtMs - this.givenBackAtMs > leaseMs + 2 * heartbeatMs
       if (!isCurrent || whyNotWhole(status)) return
@@ -97,6 +99,10 @@ export class Storm {
 
   get nodes(): string[] {
     return this.status?.nodes.map(({ name }) => name) ?? []
+  }
+
+  get stayingNodes(): string[] {
+    return this.status?.nodes.flatMap(({ name, activation }) => (activation === 'removing' ? [] : [name])) ?? []
   }
 
   get partitions(): { service: ServiceStatus; partition: PartitionStatus }[] {

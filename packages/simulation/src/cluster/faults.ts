@@ -195,6 +195,7 @@ export class Faults {
     await this.startProcess()
     for (const node of this.nodes) this.world.diskOf(node).isPowered = true
     const { nodes } = await this.process.ask('manager', (engine) => engine.api.status())
+    for (const { name } of nodes) this.world.diskOf(name)
     await Promise.all(nodes.filter(({ name }) => !this.isRunning(name)).map(({ name }) => this.startNode(name)))
   }
 

@@ -65,3 +65,16 @@ test.each([
     expect(await add(true)).toBe(1)
   })
 })
+
+test('an app that is restored under another name still knows the calls that it has had', async () => {
+  await simulate({ app }, async (cluster) => {
+    const add = (name) => cluster.actor(Counter, 'a', { app: name, idempotencyKey: 'once' }).add(1)
+    await add('shop')
+    const { api } = cluster
+    const { id, manifest } = await api.beginBackup({ app: 'shop' })
+    const staged = await api.stageChunk({ bytes: await api.readBackup({ id, partition: 0, chunk: 0 }) })
+    await cluster.wait(api.restore({ app: 'copy', manifest, chunks: [[staged]] }))
+    await cluster.bundle(app, 'copy')
+    expect(await add('copy')).toBe(1)
+  })
+})
