@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process'
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
+import { appendFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe } from 'vitest'
 import { makeTempFolder, removeFolder, type TestCluster, until } from './harness.js'
@@ -72,9 +72,22 @@ describe.concurrent('growth is refused, while reads and deletes go on,', { timeo
     expect((await call(cluster, 'remove', 0, 10)).status).toBe(200)
     expect((await cluster.status()).apps).toHaveLength(1)
 
+    // Then something else takes the very last byte.
+    expect(() => appendFileSync(ballast, Buffer.alloc(40 * 2 ** 20, 1))).toThrow('ENOSPC')
+    expect((await call(cluster, 'remove', 10, 20)).status).toBe(200)
+    const counts = 40
+    for (let turn = 0; turn < counts; turn++) {
+      const reply = await cluster.mutate('callMethod', { app: 'store', target: 'Store', method: 'count' })
+      expect(reply.json).toBe(`${stored - 20}`)
+    }
+
     rmSync(ballast)
+    await until(
+      async () => (await cluster.query('audit', { action: 'callMethod' })).items.length === counts,
+      'the audit log to catch up',
+    )
     await until(async () => (await call(cluster, 'put', 0)).status === 200, 'writes to be taken again')
     await cluster.restart()
-    expect((await call(cluster, 'count')).body).toBe(stored - 9)
+    expect((await call(cluster, 'count')).body).toBe(stored - 19)
   })
 })

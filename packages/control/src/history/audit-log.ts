@@ -5,12 +5,19 @@ import type { AuditEntry, Caller } from '../api/records.js'
 import type { Prisma } from '../generated/client.js'
 import { describeAttempt } from './audit-details.js'
 import type { Database } from './database.js'
-import { deleteInSteps, mentions, readPage, storable } from './rows.js'
+import { deleteInSteps, mentions, readPage, serially, STEP_ROWS, storable } from './rows.js'
 
 const MAX_ROUTINE_ENTRIES = 100_000
+const MAX_UNWRITTEN = 10_000
 
-/** If the database cannot be written, that is reported and the change goes ahead: it may be what frees the disk. */
+/**
+ * If the database cannot be written, that is reported and the change goes ahead: it may be what frees the disk. Its
+ * entry then waits in memory.
+ */
 export class AuditLog implements Audit {
+  private readonly unwritten: Prisma.AuditEntryCreateManyInput[] = []
+  private readonly inTurn = serially()
+
   constructor(
     private readonly database: Database,
     private readonly onError: (error: unknown) => void,
@@ -23,9 +30,20 @@ export class AuditLog implements Audit {
       .create({ data: { ...who, ...describeAttempt(action, input) }, select: { id: true } })
       .catch(this.onError)
     return async (end: AuditEnd) => {
-      if (!entry) return
-      await table.updateMany({ where: entry, data: describeAttempt(action, input, end) }).catch(this.onError)
+      const data = describeAttempt(action, input, end)
+      if (entry) await table.updateMany({ where: entry, data }).catch(this.onError)
+      else if (this.unwritten.length < MAX_UNWRITTEN) this.unwritten.push({ ...who, ...data })
     }
+  }
+
+  /** Writes the entries that had to wait. */
+  flush(): Promise<void> {
+    return this.inTurn(async () => {
+      while (this.unwritten.length > 0) {
+        const { count } = await this.database.auditEntry.createMany({ data: this.unwritten.slice(0, STEP_ROWS) })
+        this.unwritten.splice(0, count)
+      }
+    })
   }
 
   async query({ action, tokenId, search, ...page }: AuditQuery): Promise<Page<AuditEntry>> {

@@ -36,6 +36,7 @@ export class History {
     this.audit = new AuditLog(database, onError)
     this.timers = [
       repeat(systemClock, EVENT_FLUSH_MS, () => void events.flush().catch(onError)),
+      repeat(systemClock, EVENT_FLUSH_MS, () => void this.audit.flush().catch(onError)),
       repeat(systemClock, METRICS_FLUSH_MS, () => void this.metrics.flush().catch(onError)),
       repeat(systemClock, PRUNE_MS, () => {
         this.pruning ??= this.prune(Date.now())
@@ -58,6 +59,8 @@ export class History {
 
   async close(): Promise<void> {
     for (const timer of this.timers) timer.cancel()
-    await Promise.all([this.pruning, this.events.flush(), this.metrics.flush()]).catch(this.options.onError)
+    await Promise.all([this.pruning, this.events.flush(), this.audit.flush(), this.metrics.flush()]).catch(
+      this.options.onError,
+    )
   }
 }

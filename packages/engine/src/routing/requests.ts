@@ -92,7 +92,10 @@ export class Requests {
         if (!hasCode(error, 'notPrimary', 'unavailable')) throw error
       }
       if (this.clock.monotonic() + waitMs >= deadline) {
-        throw new RipstopError('unavailable', `${partition} had no primary that answered within ${timeoutMs} ms`)
+        throw new RipstopError(
+          'unavailable',
+          `${partition} had no primary that answered within ${timeoutMs} ms. \`ripstop status\` says what it waits for`,
+        )
       }
       await sleep(this.clock, waitMs)
     }
