@@ -78,7 +78,7 @@ describe.skipIf(!canRun('The tests of operating on PostgreSQL'))('on PostgreSQL'
   test('a mistake at the start gets a clear error that never shows the password', async ({ server, start }) => {
     const cluster = await start({ nodeCount: 0 })
     const url = cluster.postgresUrl
-    expect((await cluster.control.cli('status')).stderr).toContain('No node is the manager')
+    await expect(cluster.control.status()).rejects.toThrow('No node is the manager')
     const refusal = async (...flags: string[]): Promise<string> => {
       const { code, stdout, stderr } = await run([...RIPSTOP, 'node', '--port', '0', '--name', 'other', ...flags])
       expect(code).not.toBe(0)

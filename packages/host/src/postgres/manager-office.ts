@@ -73,6 +73,16 @@ export class ManagerOffice implements Office {
     this.pause.resume()
   }
 
+  isOutnumbered(): boolean {
+    if (!this.parts) return false
+    const { map, roster } = this.parts.manager
+    const { nodes } = this.surroundings.peer.directory
+    const names = [...map.nodes.keys()]
+    const isCutOff = (name: string): boolean =>
+      roster.of(name).status === 'down' && nodes.get(name)?.unreachable_term === this.lease.term
+    return names.filter(isCutOff).length > names.filter((name) => roster.of(name).status !== 'down').length
+  }
+
   end(): void {
     void this.fence.close()
     void this.relayFence.close()

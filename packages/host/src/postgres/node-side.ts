@@ -69,6 +69,7 @@ class NodeSide implements RunningCluster {
   private logs?: Pick<PostgresBackend<never>, 'writeFailure'>
   private office?: ManagerOffice
   private lastLoggedEvent = 0
+  private complainedTerm?: number
   private cutOffSince?: number
   private isSilent = false
 
@@ -89,6 +90,7 @@ class NodeSide implements RunningCluster {
     this.link = new Link(environment, `process@${name}`)
     this.front = peer.startFront(incarnation, this.feed, () => {
       this.checkStanding()
+      this.complainIfUnheard()
       this.reportWrites()
     })
 
@@ -166,6 +168,16 @@ class NodeSide implements RunningCluster {
     this.cutOffSince = directory.trouble && this.node.member.isValid() ? (this.cutOffSince ?? now) : undefined
     const isCutOff = now - (this.cutOffSince ?? now) > CUT_OFF_LEASES * settings.leaseMs
     this.isSilent = directory.trouble !== undefined && (this.isSilent || isCutOff)
+  }
+
+  /** A manager that is cut off from most nodes can still renew its lease, and only the database can tell it so. */
+  private complainIfUnheard(): void {
+    const { name, directory, settings } = this.peer
+    const term = directory.lease?.term
+    const isUnheard = this.node.member.unansweredTicks * settings.heartbeatMs > settings.leaseMs
+    if (!isUnheard || !directory.isLeaseRenewed || term === undefined || term === this.complainedTerm) return
+    this.complainedTerm = term
+    directory.complain(name, term).catch(() => (this.complainedTerm = undefined))
   }
 
   private reportWrites(): void {

@@ -10,6 +10,8 @@ const RENEWALS_PER_LEASE = 5
 /** A manager at work under one lease. */
 export interface Office {
   onRenewal(): void
+  /** More nodes are cut off from it than are with it, so one of them should have the lease. */
+  isOutnumbered(): boolean
   /** Takes effect at once. */
   end(): void
 }
@@ -51,7 +53,11 @@ export class Candidacy {
     while (this.isStanding) {
       const vacancy = this.directory.vacancy(leaseMs)
       const lease = vacancy && (await ManagerLease.acquire(this.session, name, leaseMs, vacancy).catch(() => undefined))
-      if (lease) await this.hold(lease)
+      if (lease) {
+        await this.hold(lease)
+        // If it gave the lease up, another node is to have it.
+        if (this.isStanding) await delay(leaseMs)
+      }
       await this.directory.nextPoll()
     }
   }
@@ -61,7 +67,7 @@ export class Candidacy {
     try {
       let waitMs = 0
       // A failed renewal changes nothing but the lease: the database may be away from every candidate.
-      while (this.isStanding && (this.directory.lease?.term ?? 0) <= lease.term) {
+      while (this.isStanding && (this.directory.lease?.term ?? 0) <= lease.term && !office.isOutnumbered()) {
         await delay(waitMs)
         waitMs = this.options.leaseMs / RENEWALS_PER_LEASE
         try {

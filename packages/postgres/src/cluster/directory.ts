@@ -14,6 +14,8 @@ export interface NodeAddress {
   incarnation: number
   host: string
   port: number
+  /** The latest term whose manager it could not reach. */
+  unreachable_term?: number | null
 }
 
 const POLL: Statement = {
@@ -29,6 +31,10 @@ const JOIN = `
   insert into ripstop.nodes as n (name, incarnation, host, port) values ($1, ${nextNumber('0')}, $2, $3)
   on conflict (name) do update set incarnation = ${nextNumber('n.incarnation')}, host = $2, port = $3
   returning incarnation`
+
+const COMPLAIN = `
+  with noted as (update ripstop.cluster set revision = revision + 1)
+  update ripstop.nodes set unreachable_term = $2 where name = $1`
 
 interface Poll extends LeaseRow {
   revision: number
@@ -63,6 +69,11 @@ export class Directory {
   async join(name: string, host: string, port: number): Promise<number> {
     const [row] = await this.session.query<NodeAddress>(JOIN, [name, host, port])
     return (row as NodeAddress).incarnation
+  }
+
+  /** Tells the manager of `term`, through the database, that the node is alive and cannot reach it. */
+  async complain(name: string, term: number): Promise<void> {
+    await this.session.query(COMPLAIN, [name, term])
   }
 
   async setAdminTokenHash(hash: string): Promise<void> {

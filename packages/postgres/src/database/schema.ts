@@ -17,7 +17,9 @@ const TABLES = `
     name text primary key,
     incarnation bigint not null,
     host text not null,
-    port integer not null
+    port integer not null,
+    -- The latest term whose manager it could not reach, though both had the database.
+    unreachable_term bigint
   );
   create table ripstop.manager (
     is_only boolean primary key default true check (is_only),
