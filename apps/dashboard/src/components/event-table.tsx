@@ -52,12 +52,14 @@ const COLUMNS: Column<StoredEvent>[] = [
         type="button"
         title={event.message}
         onClick={() => showDetails(event)}
-        className="flex h-6 max-w-full items-center gap-1.5 hover:text-accent"
+        className="flex min-h-6 max-w-full items-center gap-1.5 text-left hover:text-accent"
       >
         {event.severity && event.severity !== 'info' && (
           <ToneIcon tone={event.severity} label={humanize(event.severity)} />
         )}
-        <span className="truncate">{event.message}</span>
+        <span className="max-md:line-clamp-3 max-md:whitespace-normal max-md:wrap-anywhere md:truncate">
+          {event.message}
+        </span>
       </button>
     ),
   },

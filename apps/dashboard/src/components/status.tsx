@@ -13,8 +13,9 @@ import Link from 'next/link'
 import type { ReactNode } from 'react'
 import { humanize } from '@/lib/format'
 import { routes } from '@/lib/routes'
+import { Message } from './message'
 import { Badge, ToneIcon, type Tone } from './ui/badge'
-import { WithCode } from './ui/layout'
+
 import { Elapsed } from './ui/time'
 
 export const HEALTH_LABELS: Record<HealthState, string> = { ok: 'Healthy', warning: 'Warning', error: 'Error' }
@@ -116,10 +117,10 @@ export function Waiting({ wait }: { wait: Wait }): ReactNode {
     <span className="inline-flex gap-1.5 whitespace-normal">
       <Hourglass className="mt-0.75 text-muted" />
       <span className="wrap-anywhere">
-        Waiting <Elapsed since={wait.since} /> for {wait.for}
+        Waiting <Elapsed since={wait.since} /> for <Message text={wait.for} />
         {wait.wayOut && (
           <span className="block text-xs text-muted">
-            <WithCode text={wait.wayOut} />
+            <Message text={wait.wayOut} />
           </span>
         )}
       </span>

@@ -20,6 +20,11 @@ export function primaryOf(partition: PartitionStatus): ReplicaStatus | undefined
   return partition.replicas.find((replica) => replica.role === 'primary' && replica.state !== 'down')
 }
 
+/** The keys that a partition owns, unless they are hashes, whose ranges tell a person nothing. */
+export function keysOf(service: ServiceStatus, partition: PartitionStatus): string | undefined {
+  return service.kind === 'actor' || service.scheme.scheme === 'hash' ? undefined : partition.keys
+}
+
 export function isUpgrading(upgrade: Upgrade | undefined): upgrade is Upgrade {
   return upgrade !== undefined && upgrade.state !== 'completed' && upgrade.state !== 'rolledBack'
 }

@@ -129,11 +129,6 @@ export function Code({ children }: { children: ReactNode }): ReactNode {
   return <code className="rounded bg-sunken px-1 py-px font-mono text-xs text-ink wrap-anywhere">{children}</code>
 }
 
-/** One of the platform's own messages, in which backticks mark a command. */
-export function WithCode({ text }: { text: string }): ReactNode {
-  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 === 0 ? part : <Code key={index}>{part}</Code>))
-}
-
 export function CodeBlock({ className, children }: { className?: string; children: ReactNode }): ReactNode {
   return (
     <pre

@@ -1,8 +1,15 @@
 'use client'
-import { getCoreRowModel, getSortedRowModel, useReactTable, type ColumnDef, type Header } from '@tanstack/react-table'
+import {
+  getCoreRowModel,
+  getSortedRowModel,
+  useReactTable,
+  type ColumnDef,
+  type Header,
+  type SortingState,
+} from '@tanstack/react-table'
 import { useVirtualizer } from '@tanstack/react-virtual'
 import { ArrowDown, ArrowUp } from 'lucide-react'
-import { useMemo, useRef, type MouseEvent, type ReactNode } from 'react'
+import { useMemo, useRef, useState, type MouseEvent, type ReactNode } from 'react'
 import { cn } from '@/lib/cn'
 
 export interface Column<Row> {
@@ -33,6 +40,7 @@ interface TableProps<Row> {
   onScrolledChange?: (isScrolled: boolean) => void
 }
 
+const NO_ROWS: never[] = []
 const ROW_HEIGHT = 37
 /** Shorter tables are rendered whole, so that the browser's Find sees every row. */
 const VIRTUAL_FROM_ROWS = 60
@@ -50,18 +58,27 @@ export function Table<Row>({
 }: TableProps<Row>): ReactNode {
   const scroller = useRef<HTMLDivElement>(null)
   const definitions = useMemo(
-    () => columns.map(({ header, sortBy }): ColumnDef<Row> => ({ id: header, accessorFn: sortBy })),
+    () =>
+      columns.map(({ header, sortBy, align }): ColumnDef<Row> => ({
+        id: header,
+        accessorFn: sortBy,
+        sortDescFirst: align === 'right',
+      })),
     [columns],
   )
+  const [sorting, setSorting] = useState<SortingState>([])
   const table = useReactTable({
-    data: rows as Row[],
+    // Its model of a thousand rows takes longer to build than the page to draw, and only sorting needs one.
+    data: sorting.length > 0 ? (rows as Row[]) : NO_ROWS,
+    state: { sorting },
+    onSortingChange: setSorting,
     columns: definitions,
     getRowId: rowKey,
     getCoreRowModel: getCoreRowModel(),
     getSortedRowModel: getSortedRowModel(),
     autoResetAll: false,
   })
-  const sorted = table.getRowModel().rows
+  const sorted = sorting.length > 0 ? table.getRowModel().rows.map(({ original }) => original) : rows
   const isVirtual = sorted.length > VIRTUAL_FROM_ROWS
   const virtualizer = useVirtualizer({
     enabled: isVirtual,
@@ -108,9 +125,9 @@ export function Table<Row>({
         </thead>
         <tbody>
           <Spacer height={items[0]?.start ?? 0} />
-          {visible.map(({ id, original }, offset) => (
+          {visible.map((original, offset) => (
             <tr
-              key={id}
+              key={rowKey(original)}
               ref={isVirtual ? virtualizer.measureElement : undefined}
               data-index={firstIndex + offset}
               aria-rowindex={firstIndex + offset + 2}
@@ -122,7 +139,7 @@ export function Table<Row>({
                 <td
                   key={column.header}
                   className={cn(
-                    'h-9.25 border-b px-3 py-1 whitespace-nowrap group-last:border-b-0 first:pl-4 last:pr-4',
+                    'h-9.25 border-b px-3 py-1 whitespace-nowrap group-last:border-b-0 first:pl-4 last:pr-4 max-sm:px-1.5 max-sm:first:pl-3 max-sm:last:pr-3',
                     column.align === 'right' && 'text-right',
                     column.className,
                   )}
@@ -157,7 +174,7 @@ function HeaderCell<Row>({
       aria-sort={order ? `${order}ending` : undefined}
       className={cn(
         column.className,
-        'h-8 border-b px-3 font-sans text-xs font-medium whitespace-nowrap text-muted first:pl-4 last:pr-4',
+        'h-8 border-b px-3 font-sans text-xs font-medium whitespace-nowrap text-muted first:pl-4 last:pr-4 max-sm:px-1.5 max-sm:first:pl-3 max-sm:last:pr-3',
         column.align === 'right' ? 'text-right' : 'text-left',
       )}
     >

@@ -29,7 +29,7 @@ function showLine({ at, message, data }: StoredLog): void {
 }
 
 const COLUMNS: Column<StoredLog>[] = [
-  { header: 'Time', className: 'text-muted', cell: (line) => <Timestamp at={line.at} /> },
+  { header: 'Time', className: 'text-muted max-sm:hidden', cell: (line) => <Timestamp at={line.at} /> },
   { header: 'Level', cell: ({ level }) => <Badge tone={LEVEL_TONES[level]}>{level}</Badge> },
   {
     header: 'Message',
@@ -38,7 +38,7 @@ const COLUMNS: Column<StoredLog>[] = [
       <button
         type="button"
         onClick={() => showLine(line)}
-        className="block h-6 max-w-full truncate font-mono text-xs hover:text-accent"
+        className="block min-h-6 max-w-full text-left font-mono text-xs hover:text-accent max-md:line-clamp-3 max-md:whitespace-normal max-md:wrap-anywhere md:truncate"
       >
         {line.message} <span className="text-muted">{line.data}</span>
       </button>

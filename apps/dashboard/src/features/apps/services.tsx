@@ -15,8 +15,8 @@ import { Table, type Column } from '@/components/ui/table'
 import { usePeriod } from '@/features/metrics/period'
 import { recentTraffic, type Traffic } from '@/features/metrics/traffic'
 import { TrafficChart } from '@/features/metrics/traffic-charts'
-import { Listeners } from '@/features/partition/listeners'
-import { allPartitions, primaryOf, type LocatedPartition } from '@/lib/cluster'
+import { hasListeners, Listeners } from '@/features/partition/listeners'
+import { allPartitions, keysOf, primaryOf, type LocatedPartition } from '@/lib/cluster'
 import { formatCompact, formatCount, formatDuration, humanize } from '@/lib/format'
 import { routes } from '@/lib/routes'
 import { useUrlState } from '@/lib/use-url-state'
@@ -183,17 +183,18 @@ const PARTITION_COLUMNS: Column<LocatedPartition>[] = [
       </div>
     ),
   },
-  {
-    header: 'Keys',
-    className: 'max-w-48 truncate text-muted',
-    cell: ({ service, partition }) =>
-      service.scheme.scheme !== 'hash' && <span title={partition.keys}>{partition.keys}</span>,
-  },
-  {
-    header: 'Listeners',
-    cell: ({ partition }) => partition.replicas.map((replica) => <Listeners key={replica.node} replica={replica} />),
-  },
 ]
+
+const KEYS_COLUMN: Column<LocatedPartition> = {
+  header: 'Keys',
+  className: 'max-w-48 truncate text-muted',
+  cell: ({ service, partition }) => <span title={keysOf(service, partition)}>{keysOf(service, partition)}</span>,
+}
+
+const LISTENERS_COLUMN: Column<LocatedPartition> = {
+  header: 'Listeners',
+  cell: ({ partition }) => partition.replicas.map((replica) => <Listeners key={replica.node} replica={replica} />),
+}
 
 function Partitions({ app, service }: { app: AppStatus; service: string | undefined }): ReactNode {
   const [{ search }, setQuery] = useUrlState()
@@ -219,7 +220,11 @@ function Partitions({ app, service }: { app: AppStatus; service: string | undefi
       <Table
         label="Partitions"
         rows={rows}
-        columns={PARTITION_COLUMNS}
+        columns={[
+          ...PARTITION_COLUMNS,
+          ...(rows.some((row) => keysOf(row.service, row.partition)) ? [KEYS_COLUMN] : []),
+          ...(rows.some((row) => hasListeners(row.partition)) ? [LISTENERS_COLUMN] : []),
+        ]}
         rowKey={({ partition }) => partition.id}
         empty={<Empty title="No partition matches" />}
       />

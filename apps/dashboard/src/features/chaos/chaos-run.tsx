@@ -3,6 +3,7 @@ import type { ChaosRun, MetricsFrame } from '@ripstop/core'
 import { keepPreviousData, useQuery } from '@tanstack/react-query'
 import { useMemo, type ReactNode } from 'react'
 import { TextLink } from '@/components/links'
+import { Message } from '@/components/message'
 import { Card, Stat, Stats } from '@/components/ui/layout'
 import { Notice } from '@/components/ui/states'
 import { Table, type Column } from '@/components/ui/table'
@@ -48,7 +49,7 @@ const FAULT_COLUMNS: Column<NumberedFault>[] = [
     sortBy: ({ kind }) => kind,
     cell: ({ kind }) => humanize(kind),
   },
-  { header: 'Fault', className: 'w-full', cell: ({ description }) => description },
+  { header: 'Fault', className: 'w-full', cell: ({ description }) => <Message text={description} /> },
   {
     header: 'Time to recover',
     align: 'right',
@@ -115,7 +116,7 @@ export function ChaosRunView({ run }: { run: ChaosRun }): ReactNode {
             </>
           }
         >
-          {reason}
+          <Message text={reason} />
         </Notice>
       ))}
       <div className="grid grid-cols-1 gap-4 xl:grid-cols-2 xl:*:first:col-span-2">

@@ -2,6 +2,7 @@
 import { WifiOff, Zap } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { TextLink } from '@/components/links'
+import { Message } from '@/components/message'
 import { ActionButton } from '@/components/ui/button'
 import { RelativeTime } from '@/components/ui/time'
 import { formatTime, plural } from '@/lib/format'
@@ -47,7 +48,9 @@ export function FaultsBanner(): ReactNode {
       <TextLink href={chaos ? routes.chaos() : routes.faults()} className="shrink-0 font-semibold">
         {chaos ? 'Chaos is running' : plural(faults.length, 'active fault')}
       </TextLink>
-      <span className="min-w-0 grow truncate">{faults.map((fault) => fault.description).join(' · ')}</span>
+      <span className="min-w-0 grow truncate">
+        <Message text={faults.map((fault) => fault.description).join(' · ')} />
+      </span>
       {endsAt !== undefined && (
         <span className="shrink-0 text-xs text-muted max-sm:hidden">
           ends <RelativeTime at={endsAt} />

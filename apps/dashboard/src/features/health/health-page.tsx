@@ -3,11 +3,12 @@ import type { HealthEntity } from '@ripstop/core'
 import { ChevronDown, ChevronRight, CornerDownRight, HeartPulse } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
 import { TextLink } from '@/components/links'
+import { Message } from '@/components/message'
 import { RecentEvents } from '@/components/recent-events'
 import { HealthBadge } from '@/components/status'
 import { Button, LinkButton } from '@/components/ui/button'
 import { Checkbox } from '@/components/ui/form'
-import { Card, Page, WithCode } from '@/components/ui/layout'
+import { Card, Page } from '@/components/ui/layout'
 import { Empty, Loaded } from '@/components/ui/states'
 import { Table, type Column } from '@/components/ui/table'
 import { humanize, plural } from '@/lib/format'
@@ -45,7 +46,7 @@ export function HealthPage(): ReactNode {
           </>
         )}
       </Loaded>
-      <RecentEvents title="Recent changes" filter={{ types: ['health'] }} />
+      <RecentEvents title="Recent changes" filter={{ types: ['health', 'nodeDown', 'nodeUp'] }} />
     </Page>
   )
 }
@@ -82,7 +83,7 @@ function Causes({ root, id }: { root: HealthEntity; id: string | undefined }): R
             >
               {depth > 0 && <CornerDownRight className="mt-px size-3" />}
               <span>
-                <WithCode text={reason} />
+                <Message text={reason} />
               </span>
             </li>
           ))}

@@ -40,7 +40,8 @@ export function groupAlike(problems: Problem[]): Map<string, [Problem, ...Proble
     const { entity, report } = problem
     const subject =
       policyOf(report) ?? (isManagers(report, 'Quorum') ? 'quorum' : [report.property, report.description])
-    const key = JSON.stringify([entity.kind, placeOf(entity).app, report.source, report.state, subject])
+    const app = isManagers(report, 'Replicas') ? undefined : placeOf(entity).app
+    const key = JSON.stringify([entity.kind, app, report.source, report.state, subject])
     const group = groups.get(key)
     if (group) group.push(problem)
     else groups.set(key, [problem])

@@ -2,10 +2,11 @@
 import type { HealthState } from '@ripstop/core'
 import { useState, type ReactNode } from 'react'
 import { TextLink } from '@/components/links'
+import { Message } from '@/components/message'
 import { HEALTH_LABELS } from '@/components/status'
 import { ToneIcon } from '@/components/ui/badge'
 import { Button } from '@/components/ui/button'
-import { Card, WithCode } from '@/components/ui/layout'
+import { Card } from '@/components/ui/layout'
 import { ErrorNotice } from '@/components/ui/states'
 import { Elapsed, RelativeTime } from '@/components/ui/time'
 import { formatCount } from '@/lib/format'
@@ -113,7 +114,7 @@ function ProblemRow({ problem, children }: { problem: Problem; children?: ReactN
         <ToneIcon tone={report.state} label={HEALTH_LABELS[report.state]} className="mt-0.5 size-4" />
         <div className="min-w-0 wrap-anywhere">
           <p className="line-clamp-6 font-medium whitespace-pre-wrap">
-            {report.source === 'app' ? text : <WithCode text={text} />}
+            {report.source === 'app' ? text : <Message text={text} />}
           </p>
           <p className="text-xs text-muted">
             <TextLink href={pageOf(entity)}>{entity.id}</TextLink> · {report.property} · for{' '}

@@ -127,7 +127,7 @@ export function HotKeysCard({ partitions }: { partitions: PartitionLocks[] }): R
   const columns: Column<HotKey>[] = [
     {
       header: 'Key',
-      className: 'w-full max-w-0 min-w-40',
+      className: 'w-1/2 max-w-0 min-w-40',
       cell: ({ partition, collection, key }) => (
         <TextLink
           href={routes.state({
@@ -148,6 +148,7 @@ export function HotKeysCard({ partitions }: { partitions: PartitionLocks[] }): R
     { header: 'Waits', align: 'right', cell: ({ waits }) => formatCount(waits) },
     {
       header: 'Share',
+      className: 'w-1/3',
       isHeaderHidden: true,
       cell: ({ waits }) => <ShareBar value={waits} max={rows[0]?.waits ?? 1} />,
     },

@@ -113,12 +113,13 @@ export function TryThis(): ReactNode {
         <h2 id="try-this" className="shrink-0 font-semibold">
           Try this
         </h2>
-        <p className="grow text-xs text-muted">
+        <p className="text-xs text-muted max-sm:hidden">
           Each one runs the real action on the demo shop, then shows you what happened.
         </p>
         <Button
           variant="ghost"
           size="icon"
+          className="ml-auto"
           aria-label="Hide things to try"
           icon={<X />}
           onClick={() => setVisibility('hidden')}

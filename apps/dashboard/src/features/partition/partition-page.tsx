@@ -12,7 +12,7 @@ import { NOTABLE_TYPES } from '@/features/events/event-types'
 import { useFaultAction } from '@/features/faults/fault-dialog'
 import { Problems } from '@/features/health/problems'
 import { Timeline } from '@/features/timeline/timeline'
-import { findPartition, primaryOf, type LocatedPartition } from '@/lib/cluster'
+import { findPartition, keysOf, primaryOf, type LocatedPartition } from '@/lib/cluster'
 import { formatCount, humanize, plural } from '@/lib/format'
 import { routes } from '@/lib/routes'
 import { useUrlState } from '@/lib/use-url-state'
@@ -109,7 +109,7 @@ function Figures({ located: { service, partition } }: { located: LocatedPartitio
       <Stat label="Primary" hint={primary && `Version ${primary.version}`}>
         {primary ? <NodeLink node={primary.node} /> : 'None'}
       </Stat>
-      <Stat label="Epoch" hint="Rises with each new primary">
+      <Stat label="Epoch" hint="One for each primary">
         {formatCount(partition.epoch)}
       </Stat>
       <Stat label="Replicas ready" hint={service.persisted ? 'Synced to disk' : 'In memory only'}>
@@ -118,11 +118,8 @@ function Figures({ located: { service, partition } }: { located: LocatedPartitio
       <Stat label="Most lag" hint="Of the ready replicas">
         {plural(Math.max(0, ...ready.map(({ lag }) => lag)), 'record')}
       </Stat>
-      <Stat
-        label="Partitioning"
-        hint={(service.scheme.scheme !== 'hash' && partition.keys) || plural(service.partitions.length, 'partition')}
-      >
-        {humanize(service.scheme.scheme)}
+      <Stat label="Partitioning" hint={keysOf(service, partition) ?? plural(service.partitions.length, 'partition')}>
+        {service.kind === 'actor' ? 'By actor id' : humanize(service.scheme.scheme)}
       </Stat>
     </Stats>
   )

@@ -9,7 +9,7 @@ import { Select } from '@/components/ui/form'
 import { Card, Page } from '@/components/ui/layout'
 import { Empty, Notice } from '@/components/ui/states'
 import { Tabs } from '@/components/ui/tabs'
-import { allPartitions, type LocatedPartition } from '@/lib/cluster'
+import { allPartitions, keysOf, type LocatedPartition } from '@/lib/cluster'
 import { routes } from '@/lib/routes'
 import { useUrlState } from '@/lib/use-url-state'
 import { useCluster } from '@/live/status'
@@ -107,9 +107,9 @@ function Pickers({ chosen, partitions }: { chosen: LocatedPartition; partitions:
           aria-label="Partition"
           className="max-w-56"
           value={partition.id}
-          options={service.partitions.map(({ id, keys }, index) => ({
-            value: id,
-            label: `Partition ${index}${keys ? ` (${keys})` : ''}`,
+          options={service.partitions.map((each, index) => ({
+            value: each.id,
+            label: [`Partition ${index}`, keysOf(service, each)].filter(Boolean).join(': '),
           }))}
           onChange={(id) => setQuery({ ...anotherPartition, partition: id }, { push: true })}
         />

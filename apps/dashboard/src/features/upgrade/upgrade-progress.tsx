@@ -3,6 +3,7 @@ import type { AppStatus, DomainStep, Upgrade } from '@ripstop/core'
 import { ArrowRight, ChartGantt } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { NodeLink } from '@/components/links'
+import { Message } from '@/components/message'
 import { StateBadge, Waiting } from '@/components/status'
 import { ToneIcon, type Tone } from '@/components/ui/badge'
 import { LinkButton } from '@/components/ui/button'
@@ -91,7 +92,7 @@ export function UpgradeProgress({ app, upgrade }: { app: AppStatus; upgrade: Upg
               </LinkButton>
             }
           >
-            {failure.message}
+            <Message text={failure.message} />
           </Notice>
         )}
       </div>
