@@ -3,6 +3,7 @@ import { request, type IncomingMessage, type OutgoingHttpHeaders } from 'node:ht
 import { connect } from 'node:net'
 import { text } from 'node:stream/consumers'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { ROUTES } from '../../packages/engine/src/gateway/http-routes.js'
 import { until, type TestCluster } from '../process/harness.js'
 import { startLatch, startProbeCluster } from './support.js'
 
@@ -186,20 +187,23 @@ describe('limits', () => {
 })
 
 describe('access', () => {
-  const ROUTES = [
-    ['POST actors/Counter/a/get', 403],
-    ['POST services/Tools/runs', 403],
-    ['DELETE actors/Counter/gone', 403],
-    ['GET actors/Counter/a', 200],
-    ['GET actors/Counter', 200],
-  ] as const
+  // The routes and their verbs come from the code, so a new one fails here until it has a path.
+  const PATHS = {
+    ACTOR_CALL: 'actors/Counter/a/get',
+    SERVICE_CALL: 'services/Tools/runs',
+    ACTOR: 'actors/Counter/gone',
+    ACTOR_TYPE: 'actors/Counter',
+  }
+  const LINES = Object.entries(ROUTES).flatMap(([name, { verbs }]) =>
+    verbs.map((verb) => [`${verb} ${PATHS[name]}`, verb === 'GET' ? 200 : 403] as const),
+  )
 
   async function statusOf(line: string, headers: OutgoingHttpHeaders) {
     const [response] = (await once(open(line, headers).end(), 'response')) as [IncomingMessage]
     return response.statusCode
   }
 
-  test.each(ROUTES)('%s checks token, scope, host and origin', async (line, withReadScope) => {
+  test.each(LINES)('%s checks token, scope, host and origin', async (line, withReadScope) => {
     const withScope = async (scope: string) =>
       statusOf(line, bearer((await cluster.mutate('createToken', { scope })).token))
     expect(await statusOf(line, { authorization: undefined })).toBe(401)

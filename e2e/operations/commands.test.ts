@@ -117,8 +117,13 @@ describe('looking and calling', () => {
     ['logs --node node1', 'Did you mean "node-1"?'],
     ['policy show desk outsdie', 'Did you mean "outside"?'],
     ['move-primary desk/Files', 'Did you mean "desk/Files/0"?'],
-    ['status --url 19080', 'must be an address'],
   ])('%s says what is wrong', (line, message) => expectFailure(line, message))
+
+  test.each([
+    ['status --url 19080', 'must be an address'],
+    ['deploy', "Give the app's path"],
+    ['scale desk/Files', 'Give --replicas'],
+  ])('%s is a wrong command line', (line, message) => expectFailure(line, message, 2))
 
   test("the gateway's address is told from the dashboard's", () =>
     expectFailure(`status --url ${cluster.gatewayUrl}`, "not the gateway's"))

@@ -71,7 +71,7 @@ describe('up refuses', () => {
   })
 
   test('a lease that is too short for the heartbeat', async () => {
-    await expectRefusal(await up('--set', 'leaseMs=300'), 1, /leaseMs \(300\) must be at least 3 times heartbeatMs/)
+    await expectRefusal(await up('--set', 'leaseMs=300'), 2, /leaseMs \(300\) must be at least 3 times heartbeatMs/)
   })
 
   test.each([

@@ -2,6 +2,7 @@ import { messageOf } from '@ripstop/core'
 import { CommanderError } from 'commander'
 import { createProgram, EXIT_BAD_USAGE, EXIT_FAILED } from './program.js'
 import { plain } from './terminal/text.js'
+import { UsageError } from './usage-error.js'
 
 try {
   await createProgram().parseAsync()
@@ -9,6 +10,6 @@ try {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT_BAD_USAGE
   else {
     process.stderr.write(`${plain(messageOf(error))}\n`)
-    process.exitCode = EXIT_FAILED
+    process.exitCode = error instanceof UsageError ? EXIT_BAD_USAGE : EXIT_FAILED
   }
 }

@@ -57,6 +57,8 @@ const ACTOR_TYPE: Route = {
     reply(context, response, () => context.front.listActors(parts[1]!, parts[3]!, parsePage(query))),
 }
 
+export const ROUTES = { ACTOR_CALL, SERVICE_CALL, ACTOR, ACTOR_TYPE }
+
 const ROUTES_HELP =
   'Call an actor with POST /apps/{app}/actors/{Type}/{id}/{method}, and a service with ' +
   'POST /apps/{app}/services/{Service}/{method}. Write a "/" inside a part as %2F'

@@ -6,6 +6,7 @@ import { adminTokenPath, readAdminToken } from '@ripstop/host/token'
 import { createTRPCClient, httpLink, isTRPCClientError } from '@trpc/client'
 import type { TRPCClient } from '@trpc/client'
 import { Progress } from '../../terminal/progress.js'
+import { UsageError } from '../../usage-error.js'
 
 const QUERY_TIMEOUT_MS = 60_000
 const OUTAGE_PATIENCE_MS = 120_000
@@ -43,10 +44,7 @@ export class Connection {
     const address = options.url.trim()
     const url = URL.parse(address.includes('://') ? address : `http://${address}`)
     if (!url || !/^https?:$/.test(url.protocol) || /^\d+$/.test(address)) {
-      throw new RipstopError(
-        'invalidArgument',
-        '--url or RIPSTOP_URL must be an address such as http://127.0.0.1:19080',
-      )
+      throw new UsageError('--url or RIPSTOP_URL must be an address such as http://127.0.0.1:19080')
     }
     return new Connection(url.origin, await readAdminToken(options.data), options)
   }

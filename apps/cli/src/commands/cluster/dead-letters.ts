@@ -3,6 +3,7 @@ import type { DeadLetter } from '@ripstop/core'
 import type { Command } from 'commander'
 import { count, formatTime, formatValue } from '../../terminal/format.js'
 import { note, printTable } from '../../terminal/output.js'
+import { UsageError } from '../../usage-error.js'
 import { clusterCommand, connected, readAll, report, requireYes } from './command.js'
 import type { Connection } from './connection.js'
 import { noteNextPage } from './inspect.js'
@@ -72,7 +73,7 @@ async function resolve(
   selection: Selection,
 ): Promise<void> {
   const { app, partition, all = false, yes } = selection
-  if (all === ids.length > 0) throw new RipstopError('invalidArgument', 'Give either the ids of dead letters or --all.')
+  if (all === ids.length > 0) throw new UsageError('Give either the ids of dead letters or --all.')
   const listed = await readAll((cursor) => cluster.api.deadLetters.query({ app, cursor, limit: 1_000 }))
   const candidates = listed.filter((letter) => partition === undefined || letter.partition === partition)
   const chosen = all ? candidates : [...new Set(ids)].map((id) => findLetter(candidates, id))

@@ -1,11 +1,11 @@
 import type { RouterInputs } from '@ripstop/control/types'
-import { RipstopError } from '@ripstop/core'
 import type { DeployPlan, UpgradePolicy } from '@ripstop/core'
 import { InvalidArgumentError } from 'commander'
 import type { Command } from 'commander'
 import { count } from '../../terminal/format.js'
 import { note, print, printBlock } from '../../terminal/output.js'
 import { paint } from '../../terminal/text.js'
+import { UsageError } from '../../usage-error.js'
 import { clusterCommand, connected, report, requireYes } from './command.js'
 import type { Connection } from './connection.js'
 import { findApp, findNamed } from './names.js'
@@ -72,10 +72,7 @@ export function addDeployCommands(program: Command): void {
 
 async function deploy(cluster: Connection, path: string | undefined, options: DeployOptions): Promise<void> {
   if (path === undefined && options.name === undefined) {
-    throw new RipstopError(
-      'invalidArgument',
-      "Give the app's path, or --name APP to change only parameters and secrets.",
-    )
+    throw new UsageError("Give the app's path, or --name APP to change only parameters and secrets.")
   }
   const input = {
     name: options.name,
@@ -123,12 +120,11 @@ async function remove(cluster: Connection, app: string, { yes }: { yes?: boolean
 
 async function scale(cluster: Connection, path: string, options: ScaleOptions): Promise<void> {
   const [app = '', service, extra] = path.split('/')
-  if (!service || extra)
-    throw new RipstopError('invalidArgument', 'Name the service as APP/SERVICE, such as shop/Bank.')
+  if (!service || extra) throw new UsageError('Name the service as APP/SERVICE, such as shop/Bank.')
   const { instances, placement } = options
   const isResized = options.replicas !== undefined || options.min !== undefined
   if (!isResized && instances === undefined && placement === undefined) {
-    throw new RipstopError('invalidArgument', 'Give --replicas, --min, --instances or --placement.')
+    throw new UsageError('Give --replicas, --min, --instances or --placement.')
   }
   const { apps, nodes } = await cluster.patiently(() => cluster.api.status.query())
   const current = findNamed(`service in ${app}`, service, findNamed('app', app, apps).services).replicas

@@ -1,8 +1,8 @@
-import { RipstopError } from '@ripstop/core'
 import type { Fault, FaultRule } from '@ripstop/core'
 import { Option } from 'commander'
 import type { Command } from 'commander'
 import { note } from '../../terminal/output.js'
+import { UsageError } from '../../usage-error.js'
 import { clusterCommand, connected, hintOnConflict, report } from './command.js'
 import { complete } from './operation.js'
 import { choiceOption, duration, list, share } from '../parsers.js'
@@ -144,6 +144,6 @@ export function addFaultCommands(program: Command): void {
 
 function buildRule(app: string, { policy, service, method, effect, share, delay }: RuleOptions): Fault {
   const target = policy ? { policy } : service ? { service, method } : undefined
-  if (!target) throw new RipstopError('invalidArgument', 'Say what to affect, with --policy or --service.')
+  if (!target) throw new UsageError('Say what to affect, with --policy or --service.')
   return { kind: 'rule', app, target, effect, share, delayMs: delay }
 }

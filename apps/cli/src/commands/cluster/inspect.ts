@@ -7,6 +7,7 @@ import type { Command } from 'commander'
 import { formatBytes, formatTime, formatValue } from '../../terminal/format.js'
 import { note, print, printJson, printTable } from '../../terminal/output.js'
 import { paint, plain } from '../../terminal/text.js'
+import { UsageError } from '../../usage-error.js'
 import { clusterCommand, connected, report } from './command.js'
 import type { Connection } from './connection.js'
 import { printDone } from './operation.js'
@@ -56,7 +57,7 @@ async function inspect(
   if (options.compare) return compare(cluster, partition)
   if (collection === undefined) {
     if (options.export || options.watch || prefix !== undefined) {
-      throw new RipstopError('invalidArgument', `Name a collection too. "ripstop inspect ${partition}" lists them.`)
+      throw new UsageError(`Name a collection too. "ripstop inspect ${partition}" lists them.`)
     }
     return report(cluster, await cluster.api.collections.query({ partition, node }), (collections) => {
       if (collections.length === 0) return note(`${partition} has no collections yet.`)

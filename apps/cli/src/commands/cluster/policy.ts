@@ -5,6 +5,7 @@ import { count, formatDuration, formatTime } from '../../terminal/format.js'
 import { note, print, printTable } from '../../terminal/output.js'
 import { join, paint, state } from '../../terminal/text.js'
 import type { Text } from '../../terminal/text.js'
+import { UsageError } from '../../usage-error.js'
 import { clusterCommand, connected, report } from './command.js'
 import type { Connection } from './connection.js'
 import { findNamed } from './names.js'
@@ -133,7 +134,7 @@ function changedSettings(effective: PolicySettings, options: SetOptions): Policy
     budget: options.budget === undefined ? undefined : { retriesPerMinute: options.budget },
     breaker: breaker && { ...effective.breaker, ...breaker },
   })
-  if (!changed) throw new RipstopError('invalidArgument', 'Name a setting to change, such as --max-attempts 5.')
+  if (!changed) throw new UsageError('Name a setting to change, such as --max-attempts 5.')
   return changed as PolicySettings
 }
 

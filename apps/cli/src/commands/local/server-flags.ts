@@ -2,6 +2,7 @@ import { DEFAULT_SETTINGS, type Settings, suggestName } from '@ripstop/core'
 import type { LoggerOptions } from '@ripstop/host'
 import { DEFAULT_DATA_FOLDER } from '@ripstop/host/token'
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import { UsageError } from '../../usage-error.js'
 import { splitPair } from '../parsers.js'
 
 /** Of every process that runs an engine. */
@@ -81,7 +82,7 @@ export function parseName(text: string): string {
 export function gatewayPortOf({ port, gatewayPort }: ServerFlags): number {
   if (port === 0) return gatewayPort ?? 0
   if (gatewayPort === port || (gatewayPort === undefined && port === MAX_PORT)) {
-    throw new Error('The gateway needs a port of its own. Choose one with --gateway-port.')
+    throw new UsageError('The gateway needs a port of its own. Choose one with --gateway-port.')
   }
   return gatewayPort ?? port + 1
 }
@@ -90,7 +91,7 @@ export function gatewayPortOf({ port, gatewayPort }: ServerFlags): number {
 export function checkSettings(given: Partial<Settings> = {}): void {
   const { leaseMs, heartbeatMs } = { ...DEFAULT_SETTINGS, ...given }
   if (leaseMs >= MIN_HEARTBEATS_PER_LEASE * heartbeatMs) return
-  throw new Error(
+  throw new UsageError(
     `leaseMs (${leaseMs}) must be at least ${MIN_HEARTBEATS_PER_LEASE} times heartbeatMs (${heartbeatMs}).`,
   )
 }
