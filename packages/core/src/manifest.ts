@@ -59,12 +59,17 @@ export interface ServiceManifest {
   placement: Placement
 }
 
-/** Percentages of children that may be in error before their parent is. All default to 0. */
-export interface HealthPolicy {
-  considerWarningAsError?: boolean
-  maxUnhealthyServicesPercent?: number
+export interface ServiceHealthPolicy {
   maxUnhealthyPartitionsPercent?: number
   maxUnhealthyReplicasPercent?: number
+}
+
+/** Percentages of children that may be in error before their parent is. All default to 0. */
+export interface HealthPolicy extends ServiceHealthPolicy {
+  considerWarningAsError?: boolean
+  maxUnhealthyServicesPercent?: number
+  /** By the name of a service or actor type. What one leaves out is as for the whole app. */
+  services?: Record<string, ServiceHealthPolicy>
 }
 
 /** An app without its code. */

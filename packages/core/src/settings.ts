@@ -23,6 +23,9 @@ export const DEFAULT_SETTINGS = {
   /** How long balancing leaves a partition alone after an operator's move. */
   operatorMoveHoldMs: 600_000,
   balanceIntervalMs: 5_000,
+  /** The shares of nodes and of apps that may be in error before the cluster is. */
+  maxUnhealthyNodesPercent: 0,
+  maxUnhealthyAppsPercent: 0,
   /** The least log that a node writes between two checkpoints. */
   checkpointBytes: 32 * 2 ** 20,
   /** The least log that a replica keeps in memory for a copy that lags; one further behind gets a snapshot. */

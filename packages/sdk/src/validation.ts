@@ -1,4 +1,4 @@
-import { encodeValue, messageOf, RipstopError, suggestName } from '@ripstop/core'
+import { encodeValue, messageOf, RipstopError, suggestName, type HealthPolicy } from '@ripstop/core'
 import { checkPolicy } from '@ripstop/resilience'
 import type { ActorOptions } from './definitions.js'
 
@@ -212,6 +212,7 @@ const policies: Check = (value) => {
 }
 
 const percent = whole(0, 100)
+const SERVICE_HEALTH: Shape = { maxUnhealthyPartitionsPercent: percent, maxUnhealthyReplicasPercent: percent }
 const checkAppShape = definition(
   'defineApp',
   {
@@ -224,8 +225,8 @@ const checkAppShape = definition(
     healthPolicy: shape({
       considerWarningAsError: boolean,
       maxUnhealthyServicesPercent: percent,
-      maxUnhealthyPartitionsPercent: percent,
-      maxUnhealthyReplicasPercent: percent,
+      ...SERVICE_HEALTH,
+      services: recordOf(shape(SERVICE_HEALTH)),
     }),
   },
   'version',
@@ -240,5 +241,9 @@ export function checkApp(options: unknown): void {
       refuse(`defineApp(${app.name}) has the duplicate name "${member.name}": each actor and service needs its own`)
     }
     seen.add(member.name)
+  }
+  for (const service of Object.keys((options as { healthPolicy?: HealthPolicy }).healthPolicy?.services ?? {})) {
+    if (!seen.has(service))
+      refuse(`defineApp(${app.name}).healthPolicy.services names "${service}", which is no actor or service of the app`)
   }
 }

@@ -51,6 +51,18 @@ export const deploy = z.strictObject({
   isDevelopment: z.boolean().optional(),
 })
 
+export const healthReport = z.strictObject({
+  kind: z.enum(['cluster', 'node', 'app', 'service', 'partition', 'replica']),
+  id: name,
+  source: z.string().trim().min(1).max(256),
+  property: z.string().trim().min(1).max(256),
+  state: z.enum(['ok', 'warning', 'error']),
+  description: z.string().max(4_096).optional(),
+  ttlMs: durationMs.positive().optional(),
+  removeWhenExpired: z.boolean().optional(),
+  sequenceNumber: z.int().min(0).optional(),
+})
+
 const oneOrMany = z.union([parameterValue, z.array(parameterValue)])
 export const serviceUpdate = z.strictObject({
   app: name,

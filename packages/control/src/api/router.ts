@@ -59,7 +59,13 @@ const commands = {
   planDeploy: changing.input(inputs.deploy).mutation(({ ctx, input }) => ctx.api.planDeploy(input)),
   deploy: changing.input(inputs.deploy).mutation(({ ctx, input }) => ctx.api.deploy(input)),
   controlUpgrade: changing
-    .input(object({ app: name, action: z.enum(['pause', 'resume', 'rollback']) }))
+    .input(
+      object({
+        app: name,
+        action: z.enum(['pause', 'resume', 'update', 'rollback']),
+        policy: inputs.deployOptions.policy,
+      }),
+    )
     .mutation(({ ctx, input }) => ctx.api.controlUpgrade(input)),
   removeApp: changing.input(ofApp).mutation(({ ctx, input }) => ctx.api.removeApp(input)),
   updateService: changing.input(inputs.serviceUpdate).mutation(({ ctx, input }) => ctx.api.updateService(input)),
@@ -96,6 +102,7 @@ const commands = {
   drainNode: changing.input(ofNode).mutation(({ ctx, input }) => ctx.api.drainNode(input)),
   activateNode: changing.input(ofNode).mutation(({ ctx, input }) => ctx.api.activateNode(input)),
   removeNode: changing.input(ofNode).mutation(({ ctx, input }) => ctx.api.removeNode(input)),
+  reportHealth: changing.input(inputs.healthReport).mutation(({ ctx, input }) => ctx.api.reportHealth(input)),
 
   injectFault: changing
     .input(

@@ -6,7 +6,8 @@ import { storable } from './rows.js'
 /** A list of what is kept, not of what is left out: a refused input is recorded too, and can have a secret anywhere. */
 const KEPT_FIELDS = `app name partition service target type id idKind key method node action from to replicas instances
   placement parameters policy override fault durationMs isConfirmed isForced isDevelopment seed pauseMs
-  stabilizeTimeoutMs apps nodes transaction scope label faultDomain upgradeDomain properties`.split(/\s+/)
+  stabilizeTimeoutMs apps nodes transaction scope label faultDomain upgradeDomain properties capacities intent
+  ignoreConstraints kind source property state ttlMs removeWhenExpired sequenceNumber`.split(/\s+/)
 const MAX_DETAIL_LENGTH = 8_192
 const MAX_TEXT_LENGTH = 1_000
 

@@ -14,9 +14,9 @@ import type {
   ReplicaComparison,
 } from './inspection.js'
 import type { DeadLetter, PolicyOverride, PolicyStatus } from './policies.js'
-import type { ClusterStatus, HealthEntity, Operation } from './status.js'
+import type { ClusterStatus, HealthEntity, Operation, OutsideReport } from './status.js'
 import type { TelemetryBatch } from './telemetry.js'
-import type { DeployInput, DeployPlan, Upgrade } from './upgrades.js'
+import type { DeployInput, DeployPlan, Upgrade, UpgradeAction, UpgradePolicy } from './upgrades.js'
 
 export type TokenScope = 'admin' | 'read' | `call:${string}`
 
@@ -82,7 +82,8 @@ export interface ClusterQueries {
 export interface ClusterCommands {
   planDeploy(input: DeployInput): Promise<DeployPlan>
   deploy(input: DeployInput): Promise<Operation>
-  controlUpgrade(input: { app: string; action: 'pause' | 'resume' | 'rollback' }): Promise<Operation>
+  /** `policy` goes with `update` or `resume`. What it leaves out stays as it is. */
+  controlUpgrade(input: { app: string; action: UpgradeAction; policy?: Partial<UpgradePolicy> }): Promise<Operation>
   removeApp(input: { app: string }): Promise<Operation>
   updateService(input: {
     app: string
@@ -117,6 +118,8 @@ export interface ClusterCommands {
   drainNode(input: { node: string }): Promise<Operation>
   activateNode(input: { node: string }): Promise<Operation>
   removeNode(input: { node: string }): Promise<Operation>
+  /** A report is not applied if its sequence number is no higher than that of the one it would replace. */
+  reportHealth(input: OutsideReport): Promise<{ isApplied: boolean }>
 
   /**
    * A fault that would destroy data is refused with the code `conflict` and a message that names the data, unless

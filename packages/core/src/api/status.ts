@@ -112,7 +112,7 @@ export interface ReplicaStatus {
 }
 
 export interface HealthReport {
-  /** `System.…` for the platform's own reports, else `app`. */
+  /** `System.…` for the platform's own reports, `app` for an app's, else what an outside reporter calls itself. */
   source: string
   property: string
   state: HealthState
@@ -130,6 +130,18 @@ export interface HealthEntity {
   /** For an entity that is not ok: the chain from it down to the worst report, which comes last. */
   reasons: string[]
   children: HealthEntity[]
+}
+
+/** From a watchdog or an operator. It replaces the report with the same entity, source and property. */
+export interface OutsideReport extends Pick<HealthEntity, 'kind' | 'id'> {
+  source: string
+  property: string
+  state: HealthState
+  description?: string
+  /** Unless it is renewed within this time, it counts as an error or, with `removeWhenExpired`, goes. */
+  ttlMs?: number
+  removeWhenExpired?: boolean
+  sequenceNumber?: number
 }
 
 /** Long work that the CLI and the dashboard both follow. */

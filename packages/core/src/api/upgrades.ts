@@ -20,6 +20,8 @@ export const DEFAULT_UPGRADE_POLICY: UpgradePolicy = {
   domainTimeoutMs: 120_000,
 }
 
+export type UpgradeAction = 'pause' | 'resume' | 'update' | 'rollback'
+
 export type DomainStep =
   'pending' | 'movingPrimaries' | 'restarting' | 'returningPrimaries' | 'checkingHealth' | 'done' | 'rolledBack'
 

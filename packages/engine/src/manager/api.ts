@@ -6,6 +6,7 @@ import { Backups } from './apps/backups.js'
 import { Deployments } from './apps/deployments.js'
 import { restore, stageChunk } from './apps/restore.js'
 import type { Upgrades } from './apps/upgrades.js'
+import { OutsideReports } from './commands/health-reports.js'
 import { inspectionCommands } from './commands/inspection.js'
 import { movePrimary, moveSecondary, recoverPartition, updateService } from './commands/moves.js'
 import { activateNode, addNode, drainNode, removeNode } from './commands/nodes.js'
@@ -14,6 +15,7 @@ import { tokenCommands } from './commands/tokens.js'
 import type { ManagerContext } from './context.js'
 import { withoutHealthy, type Health } from './health.js'
 import type { Elections } from './partitions/elections.js'
+import type { ReportIntake } from './report-intake.js'
 import { StatusReader } from './status.js'
 
 const NAME_ORDER = new Intl.Collator('en', { numeric: true })
@@ -21,16 +23,18 @@ const NAME_ORDER = new Intl.Collator('en', { numeric: true })
 interface Parts {
   front: Front
   health: Health
+  intake: ReportIntake
   upgrades: Upgrades
   elections: Elections
 }
 
-export function createApi(context: ManagerContext, { front, health, upgrades, elections }: Parts): ClusterApi {
+export function createApi(context: ManagerContext, { front, health, intake, upgrades, elections }: Parts): ClusterApi {
   const { map, operations, clock, mode } = context
   const deployments = new Deployments(context, upgrades)
   const backups = new Backups(context)
   const injector = new Injector(context, elections)
   const chaos = new Chaos(context, injector, health)
+  const outsideReports = new OutsideReports(context, health, intake)
   const byName = (a: { name: string }, b: { name: string }): number => NAME_ORDER.compare(a.name, b.name)
   return {
     ...inspectionCommands(context, front),
@@ -64,7 +68,7 @@ export function createApi(context: ManagerContext, { front, health, upgrades, el
     deploy: (input) => deployments.deploy(input),
     removeApp: ({ app }) => deployments.remove(app),
     upgrades: async ({ app }) => upgrades.list(map.requireApp(app).name),
-    controlUpgrade: ({ app, action }) => upgrades.control(app, action),
+    controlUpgrade: ({ app, action, policy }) => upgrades.control(app, action, policy),
     updateService: (input) => updateService(context, input),
 
     movePrimary: ({ partition, to }) => movePrimary(context, partition, to),
@@ -74,6 +78,7 @@ export function createApi(context: ManagerContext, { front, health, upgrades, el
     drainNode: ({ node }) => drainNode(context, node),
     activateNode: ({ node }) => activateNode(context, node),
     removeNode: ({ node }) => removeNode(context, node),
+    reportHealth: (input) => outsideReports.take(input),
 
     faultKinds: async () => injector.kinds,
     injectFault: ({ fault, durationMs, isConfirmed }) => injector.inject(fault, durationMs, isConfirmed),

@@ -1,10 +1,11 @@
-import type { HealthEntity, HealthPolicy, HealthReport, HealthState } from '@ripstop/core'
+import type { HealthEntity, HealthPolicy, HealthReport, HealthState, ServiceHealthPolicy } from '@ripstop/core'
 import type { ReplicaRef } from '../backend.js'
 import type { StoredHealthReport } from '../membership/protocol.js'
 import { replicasOf, type AppRecord, type NodeRecord, type PartitionRecord } from '../membership/records.js'
 import type { ManagerContext } from './context.js'
 import { quorumShortfall } from './partitions/quorum.js'
 import { whyNotServing } from './partitions/waits.js'
+import { storedReportsOf, type EntityName } from './watches.js'
 
 const RANK: Record<HealthState, number> = { ok: 0, warning: 1, error: 2 }
 
@@ -13,32 +14,44 @@ export interface ReportSource {
   ofApp(app: AppRecord): HealthReport[]
   ofPartition(record: PartitionRecord): HealthReport[]
   ofReplica(record: PartitionRecord, replica: ReplicaRef): HealthReport[]
+  fromOutside(entity: EntityName): HealthReport[]
 }
 
 /** A report that was not renewed in time goes, or else counts as an error. */
 export function currentReports(reports: StoredHealthReport[], now: number): HealthReport[] {
-  return reports.flatMap(({ removeWhenExpired, app: _app, ...report }): HealthReport[] => {
+  return reports.flatMap(({ removeWhenExpired, app: _app, sequenceNumber: _number, ...report }): HealthReport[] => {
     if (report.expiresAt === undefined || report.expiresAt > now) return [report]
     const description = `This report was not renewed in time. It said: ${report.description || report.state}`
     return removeWhenExpired ? [] : [{ ...report, state: 'error', description, since: report.expiresAt }]
   })
 }
 
-/** An entity is as bad as its worst report, or as its children: in error if too many are, else in warning. */
+export function outsideReportsOf({ map, clock }: ManagerContext, entity: EntityName): HealthReport[] {
+  const stored = storedReportsOf(map, entity)
+  return stored.length === 0 ? [] : currentReports(stored, clock.now())
+}
+
+/** Children of one kind, and the share of them that may be in error. */
+type Group = [children: HealthEntity[], maxUnhealthyPercent: number | undefined]
+
+/** An entity is as bad as its worst report, or as a group of its children: in error if too many are, else in warning. */
 function judge(
-  kind: HealthEntity['kind'],
-  id: string,
-  reports: HealthReport[],
-  children: HealthEntity[],
+  source: ReportSource,
+  { kind, id }: EntityName,
+  own: HealthReport[],
+  groups: Group[] = [],
   policy: HealthPolicy = {},
-  maxUnhealthyPercent = 0,
 ): HealthEntity {
-  const entity: HealthEntity = { kind, id, state: 'ok', reports, reasons: [], children }
-  const unwell = children.filter(({ state }) => state !== 'ok')
-  const inError = unwell.filter(({ state }) => state === 'error')
-  const worstChild = inError[0] ?? unwell[0]
-  if (worstChild) {
-    entity.state = inError.length > Math.ceil((children.length * maxUnhealthyPercent) / 100) ? 'error' : 'warning'
+  const reports = [...own, ...source.fromOutside({ kind, id })]
+  const entity: HealthEntity = { kind, id, state: 'ok', reports, reasons: [], children: [] }
+  for (const [children, maxUnhealthyPercent = 0] of groups) {
+    entity.children = entity.children.concat(children)
+    const unwell = children.filter(({ state }) => state !== 'ok')
+    const inError = unwell.filter(({ state }) => state === 'error')
+    const worstChild = inError[0] ?? unwell[0]
+    const state = inError.length > Math.ceil((children.length * maxUnhealthyPercent) / 100) ? 'error' : 'warning'
+    if (!worstChild || RANK[state] <= RANK[entity.state]) continue
+    entity.state = state
     entity.reasons = [
       `${id}: ${worstChild.kind} ${worstChild.id} is in ${worstChild.state}${andOthers(unwell.length - 1)}`,
       ...worstChild.reasons,
@@ -64,25 +77,24 @@ export function evaluateApp(
   release = app.release,
 ): HealthEntity {
   const policy = map.release(release)?.manifest.healthPolicy ?? {}
+  const percent = (service: string, name: keyof ServiceHealthPolicy): number | undefined =>
+    policy.services?.[service]?.[name] ?? policy[name]
   const partitionsByService = new Map(app.services.map(({ name }): [string, HealthEntity[]] => [name, []]))
   for (const record of map.partitionsOf(app.name)) {
+    const { id, service } = record
     const replicas = replicasOf(record).map((replica) =>
-      judge('replica', `${record.id}@${replica.node}`, source.ofReplica(record, replica), [], policy),
+      judge(source, { kind: 'replica', id: `${id}@${replica.node}` }, source.ofReplica(record, replica), [], policy),
     )
-    const partition = judge(
-      'partition',
-      record.id,
-      source.ofPartition(record),
-      replicas,
-      policy,
-      policy.maxUnhealthyReplicasPercent,
-    )
-    partitionsByService.get(record.service)?.push(partition)
+    const group: Group = [replicas, percent(service, 'maxUnhealthyReplicasPercent')]
+    const partition = judge(source, { kind: 'partition', id }, source.ofPartition(record), [group], policy)
+    partitionsByService.get(service)?.push(partition)
   }
-  const services = [...partitionsByService].map(([name, partitions]) =>
-    judge('service', `${app.name}/${name}`, [], partitions, policy, policy.maxUnhealthyPartitionsPercent),
-  )
-  return judge('app', app.name, source.ofApp(app), services, policy, policy.maxUnhealthyServicesPercent)
+  const services = [...partitionsByService].map(([name, partitions]) => {
+    const group: Group = [partitions, percent(name, 'maxUnhealthyPartitionsPercent')]
+    return judge(source, { kind: 'service', id: `${app.name}/${name}` }, [], [group], policy)
+  })
+  const group: Group = [services, policy.maxUnhealthyServicesPercent]
+  return judge(source, { kind: 'app', id: app.name }, source.ofApp(app), [group], policy)
 }
 
 /** The health tree: what nodes and apps report, and what the manager sees for itself. */
@@ -96,15 +108,23 @@ export class Health implements ReportSource {
 
   evaluate(): HealthEntity {
     const { context } = this
-    const { map, records } = context
+    const { map, records, settings } = context
     for (const id of this.troubledSince.keys()) if (!map.partitions.has(id)) this.troubledSince.delete(id)
-    const nodes = [...map.nodes.values()].map((node) => judge('node', node.name, this.ofNode(node), []))
+    const nodes = [...map.nodes.values()].map((node) => judge(this, { kind: 'node', id: node.name }, this.ofNode(node)))
     const apps = [...map.apps.values()].map((app) => evaluateApp(context, app, this))
     const { failure } = records
     const own = failure
       ? [systemReport('Metadata', 'error', `Nothing can fail over or change. ${failure.message}`, failure.since)]
       : []
-    return judge('cluster', 'cluster', [...own, ...this.clusterReports], [...nodes, ...apps])
+    const groups: Group[] = [
+      [nodes, settings.maxUnhealthyNodesPercent],
+      [apps, settings.maxUnhealthyAppsPercent],
+    ]
+    return judge(this, { kind: 'cluster', id: 'cluster' }, [...own, ...this.clusterReports], groups)
+  }
+
+  fromOutside(entity: EntityName): HealthReport[] {
+    return outsideReportsOf(this.context, entity)
   }
 
   /** For a partition that is not well. */

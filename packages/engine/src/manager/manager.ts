@@ -104,6 +104,7 @@ export class Manager implements ManagerContext {
     this.api = createApi(this, {
       front,
       health: this.health,
+      intake: this.intake,
       upgrades: this.upgrades,
       elections: this.reconciler.elections,
     })

@@ -7,7 +7,7 @@ const RETRY_MS = 200
 const SYNC_TIMEOUT_MS = 10_000
 const KEPT_REVISIONS = 64
 /** Only the manager reads these, so members are not sent them. */
-const PRIVATE_TABLES = new Set<TableName>(['history', 'chaosRuns', 'counters'])
+const PRIVATE_TABLES = new Set<TableName>(['history', 'chaosRuns', 'watches', 'counters'])
 
 export function entryName(table: TableName, key: string): string {
   return `${table}/${key}`

@@ -4,11 +4,12 @@ import { includes, replicasOf, type PartitionRecord } from '../membership/record
 import type { ManagerContext } from './context.js'
 import { currentReports } from './health.js'
 import type { Presence } from './roster.js'
+import { placeOf, storedReportsOf } from './watches.js'
 
 /** Keeps the view in step with what nodes report, and with the replicas that the records name. */
 export class ReportIntake {
-  /** When the next health report lapses, which changes the status though nobody reports anything. */
-  private nextExpiry = Infinity
+  /** When the next health report lapses, which changes the status though nobody reports anything. The first tick finds it. */
+  private nextExpiry = 0
 
   constructor(
     private readonly context: ManagerContext,
@@ -60,6 +61,10 @@ export class ReportIntake {
       const { health } = roster.of(node)
       this.announceHealth(health, health, { node }, beforeLapse)
     }
+    for (const watch of map.watches.values()) {
+      const reports = storedReportsOf(map, watch)
+      this.announceHealth(reports, reports, { ...placeOf(watch), entity: watch.id }, beforeLapse)
+    }
     this.context.markStatusChanged()
   }
 
@@ -74,15 +79,15 @@ export class ReportIntake {
     this.context.markStatusChanged()
   }
 
-  private announceHealth(
+  announceHealth(
     before: StoredHealthReport[],
     after: StoredHealthReport[],
-    place: { app?: string; partition?: string; node: string },
+    place: { app?: string; partition?: string; node?: string; entity?: string },
     beforeAt = this.context.clock.now(),
   ): void {
     if (before.length + after.length === 0) return
     const now = this.context.clock.now()
-    const entity = place.partition === undefined ? place.node : `${place.partition}@${place.node}`
+    const entity = place.entity ?? [place.partition, place.node].filter(Boolean).join('@')
     const keyOf = ({ app, source, property }: StoredHealthReport): string => `${app}/${source}/${property}`
     const earlier = new Map(asOf(before, beforeAt).map((report) => [keyOf(report), report]))
     const announce = ({ app = place.app, property, state, description }: StoredHealthReport): void => {

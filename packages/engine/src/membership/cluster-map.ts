@@ -22,6 +22,7 @@ const TABLE_NAMES = [
   'rules',
   'history',
   'chaosRuns',
+  'watches',
   'counters',
 ] as const
 
@@ -35,6 +36,7 @@ export class ClusterMap implements Maps {
   readonly rules: Maps['rules'] = new Map()
   readonly history: Maps['history'] = new Map()
   readonly chaosRuns: Maps['chaosRuns'] = new Map()
+  readonly watches: Maps['watches'] = new Map()
   readonly counters: Maps['counters'] = new Map()
 
   apply([table, key, record]: Change): void {

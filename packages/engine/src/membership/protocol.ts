@@ -16,6 +16,7 @@ export const MANAGER = 'manager'
 
 export interface StoredHealthReport extends HealthReport {
   removeWhenExpired?: boolean
+  sequenceNumber?: number
   /** For a node's report about an app as a whole. */
   app?: string
 }

@@ -2,6 +2,8 @@ import type {
   AppManifest,
   ChaosRun,
   FaultRule,
+  HealthEntity,
+  HealthReport,
   ParameterValue,
   PolicyOverride,
   ServiceManifest,
@@ -106,6 +108,13 @@ export interface TokenRecord extends TokenInfo {
   hash: string
 }
 
+/** What watchdogs and operators have said of one entity. */
+export interface WatchRecord extends Pick<HealthEntity, 'kind' | 'id'> {
+  /** Tells the entity from a later one of the same name. */
+  identity: string | number
+  reports: (HealthReport & { removeWhenExpired?: boolean; sequenceNumber?: number })[]
+}
+
 export interface Tables {
   nodes: NodeRecord
   apps: AppRecord
@@ -116,6 +125,7 @@ export interface Tables {
   /** Finished upgrades of each app, newest first. */
   history: Upgrade[]
   chaosRuns: ChaosRun
+  watches: WatchRecord
   counters: number
 }
 

@@ -1,5 +1,5 @@
 import type { RouterInputs } from '@ripstop/control/types'
-import type { DeployPlan, UpgradePolicy } from '@ripstop/core'
+import type { DeployPlan } from '@ripstop/core'
 import { InvalidArgumentError } from 'commander'
 import type { Command } from 'commander'
 import { count } from '../../terminal/format.js'
@@ -10,19 +10,14 @@ import { clusterCommand, connected, report, requireYes } from './command.js'
 import type { Connection } from './connection.js'
 import { findApp, findNamed } from './names.js'
 import { complete, follow, printDone, requireSuccess } from './operation.js'
-import { choiceOption, duration, pair, readSecrets, secretOption, wholeNumber } from '../parsers.js'
+import { pair, readSecrets, secretOption, wholeNumber } from '../parsers.js'
+import { addPolicyFlags, policyOf, type PolicyFlags } from './upgrade-policy.js'
 import { followUpgrade, printOutcome } from './upgrade.js'
 
-interface DeployOptions {
+interface DeployOptions extends PolicyFlags {
   name?: string
   param?: Record<string, string>
   secret?: string[]
-  mode?: UpgradePolicy['mode']
-  onFailure?: UpgradePolicy['failureAction']
-  stable?: number
-  healthTimeout?: number
-  domainTimeout?: number
-  upgradeTimeout?: number
   dryRun?: boolean
 }
 
@@ -34,7 +29,7 @@ interface ScaleOptions {
 }
 
 export function addDeployCommands(program: Command): void {
-  clusterCommand(program, 'deploy', 'create or upgrade an app, and wait until it runs', [
+  const deploying = clusterCommand(program, 'deploy', 'create or upgrade an app, and wait until it runs', [
     'deploy ./shop',
     'deploy ./shop --param currency=EUR --secret STRIPE_KEY',
     'deploy shop-2.0.0.ripstop --mode manual',
@@ -44,12 +39,7 @@ export function addDeployCommands(program: Command): void {
     .option('--name <app>', "deploy under this name instead of the app's own")
     .option('--param <key=value>', 'set a parameter; repeatable', pair)
     .addOption(secretOption())
-    .addOption(choiceOption('--mode <mode>', 'how to upgrade; monitored by default', ['monitored', 'auto', 'manual']))
-    .addOption(choiceOption('--on-failure <action>', 'rollback by default', ['rollback', 'pause']))
-    .option('--stable <duration>', 'how long each domain must stay healthy (default: 5s)', duration)
-    .option('--health-timeout <duration>', 'how long a domain may be unhealthy (default: 30s)', duration)
-    .option('--domain-timeout <duration>', 'the most that one domain may take (default: 2m)', duration)
-    .option('--upgrade-timeout <duration>', 'the most that all domains may take', duration)
+  addPolicyFlags(deploying, { isNew: true })
     .option('--dry-run', 'show what would change, and change nothing')
     .action(connected(deploy))
 
@@ -79,14 +69,7 @@ async function deploy(cluster: Connection, path: string | undefined, options: De
     parameters: options.param,
     secrets: readSecrets(options.secret),
     bundle: path === undefined ? undefined : await (await import('@ripstop/host/bundler')).bundleApp(path),
-    policy: {
-      mode: options.mode,
-      failureAction: options.onFailure,
-      stableMs: options.stable,
-      healthTimeoutMs: options.healthTimeout,
-      domainTimeoutMs: options.domainTimeout,
-      upgradeTimeoutMs: options.upgradeTimeout,
-    },
+    policy: policyOf(options),
   }
   await cluster.patiently(() => cluster.api.faultKinds.query())
   const plan = await cluster.api.planDeploy.mutate(input)

@@ -14,6 +14,7 @@ import { join, paint, state } from '../../terminal/text.js'
 import type { Text } from '../../terminal/text.js'
 import { clusterCommand, connected, report } from './command.js'
 import type { Connection } from './connection.js'
+import { addHealthReportCommand } from './health-report.js'
 import { findApp } from './names.js'
 import { describeWait } from './operation.js'
 
@@ -29,13 +30,17 @@ export function addStatusCommands(program: Command): void {
     .argument('[app]', 'show each partition of this app')
     .action(connected(status))
 
-  clusterCommand(program, 'health', 'show what is unhealthy, down to the cause', ['health', 'health --all'])
+  const health = program.command('health').description('show what is unhealthy, or report on it')
+  clusterCommand(health, 'show', 'show what is unhealthy, down to the cause', ['health', 'health --all'], {
+    isDefault: true,
+  })
     .option('--all', 'include what is healthy')
     .action(
       connected(async (cluster, { all = false }: { all?: boolean }) => {
         report(cluster, await cluster.api.health.query({ includeHealthy: all }), (root) => printHealth(root, all, ''))
       }),
     )
+  addHealthReportCommand(health)
 }
 
 async function status(cluster: Connection, app: string | undefined): Promise<void> {

@@ -7,6 +7,7 @@ import { paint, state } from '../../terminal/text.js'
 import { clusterCommand, connected, report } from './command.js'
 import type { Connection } from './connection.js'
 import { describeWait, follow, printDone, requireSuccess } from './operation.js'
+import { addPolicyFlags, policyOf, type PolicyFlags } from './upgrade-policy.js'
 
 interface Outcome {
   operation: Operation
@@ -20,7 +21,7 @@ const ACTIONS = {
 }
 
 export function addUpgradeCommands(program: Command): void {
-  const upgrade = program.command('upgrade').description('watch, pause, resume or roll back an upgrade')
+  const upgrade = program.command('upgrade').description('watch, pause, resume, change or roll back an upgrade')
 
   clusterCommand(upgrade, 'status <app>', 'show the latest upgrade by domain, and earlier ones', [
     'upgrade status shop',
@@ -31,13 +32,25 @@ export function addUpgradeCommands(program: Command): void {
   )
 
   for (const action of ['pause', 'resume', 'rollback'] as const) {
-    clusterCommand(upgrade, `${action} <app>`, ACTIONS[action], [`upgrade ${action} shop`]).action(
-      connected(async (cluster, app: string) => {
-        const begun = await cluster.api.controlUpgrade.mutate({ app, action })
+    const command = clusterCommand(upgrade, `${action} <app>`, ACTIONS[action], [`upgrade ${action} shop`])
+    if (action === 'resume') addPolicyFlags(command, { isNew: false })
+    command.action(
+      connected(async (cluster, app: string, flags: PolicyFlags) => {
+        const begun = await cluster.api.controlUpgrade.mutate({ app, action, policy: policyOf(flags) })
         report(cluster, await followUpgrade(cluster, app, begun, action), printOutcome)
       }),
     )
   }
+
+  const update = clusterCommand(upgrade, 'update <app>', 'change the mode or the timeouts of an upgrade under way', [
+    'upgrade update shop --health-timeout 2m --domain-timeout 5m',
+  ])
+  addPolicyFlags(update, { isNew: false }).action(
+    connected(async (cluster, app: string, flags: PolicyFlags) => {
+      await cluster.api.controlUpgrade.mutate({ app, action: 'update', policy: policyOf(flags) })
+      report(cluster, (await cluster.api.upgrades.query({ app })).slice(0, 1), printUpgrades)
+    }),
+  )
 }
 
 /** Prints each domain as it ends. Fails unless the upgrade went the way that was asked for, or waits as planned. */

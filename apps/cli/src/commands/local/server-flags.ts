@@ -104,7 +104,8 @@ function collectSetting(text: string, settings: Partial<Settings> = {}): Partial
     const hint = suggestion ? `Did you mean ${suggestion}?` : `The settings are ${names.join(', ')}.`
     throw new InvalidArgumentError(`There is no such setting. ${hint}`)
   }
-  return { ...settings, [name]: wholeNumber(1, Number.MAX_SAFE_INTEGER)(value) }
+  const parse = name.endsWith('Percent') ? wholeNumber(0, 100) : wholeNumber(1, Number.MAX_SAFE_INTEGER)
+  return { ...settings, [name]: parse(value) }
 }
 
 function wholeNumber(min: number, max: number): (text: string) => number {

@@ -49,9 +49,12 @@ function convert(name: string, value: ParameterValue, model: ParameterValue): Pa
   throw new RipstopError('invalidArgument', `The parameter ${name} is ${expected}, not ${JSON.stringify(value)}`)
 }
 
+export function statedPart(given: Partial<UpgradePolicy> = {}): Partial<UpgradePolicy> {
+  return Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined))
+}
+
 export function resolvePolicy(given: Partial<UpgradePolicy> = {}): UpgradePolicy {
-  const stated = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined))
-  const policy: UpgradePolicy = { ...DEFAULT_UPGRADE_POLICY, ...stated }
+  const policy: UpgradePolicy = { ...DEFAULT_UPGRADE_POLICY, ...statedPart(given) }
   const checksMs = policy.mode === 'monitored' ? Math.max(policy.stableMs, policy.healthTimeoutMs) : 0
   // Only a timeout that was asked for can be too short. The default grows to fit.
   if (given.domainTimeoutMs === undefined) {

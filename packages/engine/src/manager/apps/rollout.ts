@@ -75,7 +75,11 @@ export class Rollout {
       movePrimariesBack(context, upgrade, name)
       return this.enter(upgrade, domain, 'returningPrimaries')
     }
-    if (step === 'checkingHealth') return this.checkHealth(upgrade, domain, problem)
+    // The mode may have been changed during the check.
+    if (step === 'checkingHealth')
+      return upgrade.policy.mode === 'monitored'
+        ? this.checkHealth(upgrade, domain, problem)
+        : this.pass(upgrade, domain)
     const obstacle = whyStillMoving(context, upgrade)
     if (obstacle && now - this.stepStartedAt < MOVE_TIMEOUT_MS) return this.wait(obstacle)
     if (step === 'movingPrimaries')

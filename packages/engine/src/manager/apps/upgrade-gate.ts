@@ -4,9 +4,10 @@ import { FAILURE_LIFETIME_MS, LIFECYCLE_SOURCE } from '../../lifecycle/hooks.js'
 import type { ReplicaReport } from '../../membership/protocol.js'
 import { replicasOf, type AppRecord, type PartitionRecord, type UpgradeRecord } from '../../membership/records.js'
 import type { ManagerContext } from '../context.js'
-import { currentReports, evaluateApp, systemReport } from '../health.js'
+import { currentReports, evaluateApp, outsideReportsOf, systemReport } from '../health.js'
 import { quorumShortfall } from '../partitions/quorum.js'
 import type { Obstacle } from '../partitions/waits.js'
+import { placeOf, watchKey, type EntityName } from '../watches.js'
 
 const NOT_OPEN = 'Not open'
 const STUCK_AFTER_MS = 5_000
@@ -28,6 +29,10 @@ function isOpening({ waiting, state }: ReplicaReport): boolean {
 /** Reports follow a service's primaries around, but one replica that is slow to open says nothing of the others. */
 function nameOf(record: PartitionRecord, replica: ReplicaRef, { property, state }: HealthReport): string {
   return property === NOT_OPEN ? `${record.id}@${replica.node}` : `${record.service}:${property}:${state}`
+}
+
+function outsideNameOf(entity: EntityName, { source, property }: HealthReport, state: HealthReport['state']): string {
+  return JSON.stringify([watchKey(entity), source, property, state])
 }
 
 function isKnown({ knownProblems }: UpgradeRecord, ...[record, replica, report]: Parameters<typeof nameOf>): boolean {
@@ -57,7 +62,10 @@ export function findKnownProblems(
     ),
   )
   const withoutQuorum = context.map.partitionsOf(app.name).filter((record) => quorumShortfall(context.view, record))
-  return [...new Set(problems), ...withoutQuorum.map(({ id }) => id)]
+  const outside = [...context.map.watches.values()]
+    .filter((watch) => placeOf(watch).app === app.name)
+    .flatMap((watch) => outsideReportsOf(context, watch).map((report) => outsideNameOf(watch, report, report.state)))
+  return [...new Set(problems), ...outside, ...withoutQuorum.map(({ id }) => id)]
 }
 
 /** Without a quorum no code runs, so none can be judged. Only a loss from before the upgrade is not waited out. */
@@ -85,7 +93,14 @@ export function findNewProblem(context: ManagerContext, app: AppRecord, upgrade:
   const { to } = upgrade
   const ofReplica = (record: PartitionRecord, replica: ReplicaRef): HealthReport[] =>
     problemsOf(context, replica, to).filter((report) => !isKnown(upgrade, record, replica, report))
-  const { state, reasons } = evaluateApp(context, app, { ofApp: () => [], ofPartition: () => [], ofReplica }, to)
+  const fromOutside = (entity: EntityName): HealthReport[] =>
+    outsideReportsOf(context, entity).filter((report) =>
+      [report.state, 'error' as const].every(
+        (state) => !upgrade.knownProblems.includes(outsideNameOf(entity, report, state)),
+      ),
+    )
+  const source = { ofApp: () => [], ofPartition: () => [], ofReplica, fromOutside }
+  const { state, reasons } = evaluateApp(context, app, source, to)
   return state === 'error' ? reasons.at(-1) : undefined
 }
 

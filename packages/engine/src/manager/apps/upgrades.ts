@@ -1,6 +1,14 @@
-import { DEFAULT_UPGRADE_POLICY, RipstopError, type Operation, type Upgrade, type UpgradePolicy } from '@ripstop/core'
+import {
+  DEFAULT_UPGRADE_POLICY,
+  RipstopError,
+  type Operation,
+  type Upgrade,
+  type UpgradeAction,
+  type UpgradePolicy,
+} from '@ripstop/core'
 import { ALL_DOMAINS, type AppRecord, type ReleaseRecord, type UpgradeRecord } from '../../membership/records.js'
 import type { ManagerContext } from '../context.js'
+import { resolvePolicy, statedPart } from './deploy-input.js'
 import { Rollout } from './rollout.js'
 import { putApp, servicesAfter, servicesDuring } from './services.js'
 import { ThrowRates } from './throw-rates.js'
@@ -63,9 +71,15 @@ export class Upgrades {
     return this.follow(upgrade.id)
   }
 
-  async control(name: string, action: 'pause' | 'resume' | 'rollback'): Promise<Operation> {
+  async control(name: string, action: UpgradeAction, given?: Partial<UpgradePolicy>): Promise<Operation> {
     const app = this.context.map.requireApp(name)
-    const { upgrade } = app
+    let { upgrade } = app
+    const changes = statedPart(given)
+    const isChange = Object.keys(changes).length > 0
+    if (action === 'update' && !isChange)
+      throw new RipstopError('invalidArgument', 'Give a mode, a failure action or a time to change')
+    if (isChange && (action === 'pause' || action === 'rollback'))
+      throw new RipstopError('invalidArgument', `A policy goes with update or resume, not with ${action}`)
     if (action === 'rollback') return this.follow(this.rollBack(app, BY_OPERATOR))
     if (!upgrade || upgrade.state === 'rollingBack') {
       throw new RipstopError(
@@ -73,11 +87,18 @@ export class Upgrades {
         upgrade ? `${name} is rolling back, which cannot be held up` : `${name} has no upgrade under way`,
       )
     }
+    if (isChange) {
+      upgrade = { ...upgrade, policy: resolvePolicy({ ...upgrade.policy, ...changes }) }
+      this.update(app, upgrade)
+      const listed = Object.entries(changes).map(([setting, value]) => `${setting} ${value}`)
+      this.announce({ ...upgrade, failure: undefined }, `The upgrade of ${name} now has ${listed.join(', ')}`)
+    }
     if (action === 'pause' && upgrade.state !== 'paused') this.update(app, { ...upgrade, state: 'paused' })
     else if (action === 'resume' && upgrade.state === 'paused') {
       // To resume after a failed check is to accept that domain as it is, and its problems wherever they show.
+      const { failure, upgraded } = upgrade
       const isAccepted = (domain: Upgrade['domains'][number]): boolean =>
-        upgrade.failure !== undefined && upgrade.upgraded.includes(domain.name)
+        failure !== undefined && upgraded.includes(domain.name)
       const now = this.context.clock.now()
       const domains = upgrade.domains.map((domain) =>
         isAccepted(domain) ? { ...domain, step: 'done' as const, endedAt: domain.endedAt ?? now } : domain,
