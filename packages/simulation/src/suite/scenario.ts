@@ -42,6 +42,7 @@ export class Scenario {
       history: this.history,
       replicas: { target: plan.replicas, min: 3 },
       isLoaded: false,
+      mayThrow: true,
       callOptions: () => ({
         app: APP,
         ...(this.isStormy && dice.chance(0.3) && { timeoutMs: Math.ceil(dice.spread(20, 10_000)) }),
@@ -125,6 +126,8 @@ export class Scenario {
   }
 
   private async upgradeUnderLoad(): Promise<void> {
+    // A chance run of throws would rightly roll the version back.
+    this.stage.mayThrow = false
     this.load.start(20)
     const { state, upgrade } = await this.cluster.deploy(this.upgrades.nextVersion(), { policy: { stableMs: 500 } })
     await this.load.stop()

@@ -86,7 +86,7 @@ export function bank(stage: Stage): Workload {
         const style = dice.pick<Style>(['transact', 'transact', 'twice', 'explicit'])
         const call = history.begin(`Bank moves ${transfer.amount} from ${from} to ${to} (${style})`)
         transfers.push({ call, transfer, style })
-        return history.complete(call, () => proxy.transfer(call.id, transfer, style, pickEnding(dice)))
+        return history.complete(call, () => proxy.transfer(call.id, transfer, style, pickEnding(stage)))
       }
       const isScan = dice.chance(0.5)
       const call = history.begin<number>(`Bank totals ${isScan ? 'by a scan' : 'under locks'}`)

@@ -142,14 +142,14 @@ export function collections(stage: Stage): Workload {
       if (dice.chance(0.15)) {
         const call = history.begin<Snapshot>('Collections scans')
         snapshots.push(call)
-        return history.complete(call, () => proxy.snapshot(pickEnding(dice)))
+        return history.complete(call, () => proxy.snapshot(pickEnding(stage)))
       }
       const operations = Array.from({ length: 1 + dice.below(4) }, pickOperation)
       const call = history.begin<unknown[]>(
         `Collections ${operations.map((operation) => Object.values(operation).join(' ')).join('; ')}`,
       )
       transactions.set(call.id, { call, operations })
-      return history.complete(call, () => proxy.perform(call.id, operations, pickEnding(dice)))
+      return history.complete(call, () => proxy.perform(call.id, operations, pickEnding(stage)))
     },
     async audit({ app, cut }) {
       const proxy = cluster.service(Collections, undefined, { app })

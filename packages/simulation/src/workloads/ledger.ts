@@ -97,7 +97,7 @@ export function ledger(stage: Stage, isPersisted: boolean): Workload {
       const plan = pickPlan(keysOf(index), 0.6)
       const call = log.begin(`${name} ${describe(plan)}`, plan.appends)
       const partition = cluster.partitions(Ledger, stage.callOptions())[index]!
-      return history.complete(call, () => partition.perform(call.id, plan, pickEnding(dice)))
+      return history.complete(call, () => partition.perform(call.id, plan, pickEnding(stage)))
     },
     async audit(audit) {
       const final: Lists = {}

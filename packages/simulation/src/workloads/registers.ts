@@ -61,7 +61,7 @@ export function registers(stage: Stage, persistence: 'persisted' | 'volatile'): 
 
   async function append(id: string, way: 'plain' | 'key' | 'session'): Promise<void> {
     const call = log.begin(`${name} ${id} append (${way})`, [id])
-    const ending = pickEnding(dice)
+    const ending = pickEnding(stage)
     const send = (options: CallOptions): Promise<Lists> => cluster.actor(Register, id, options).append(call.id, ending)
     if (way === 'plain') await history.complete(call, () => send(stage.callOptions()))
     else if (way === 'key') {

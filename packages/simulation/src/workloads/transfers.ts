@@ -128,7 +128,7 @@ export function transfers(stage: Stage): Workload {
       const call = history.begin(`${from} pays ${amount} to ${to} by ${route}`)
       const transfer = { id: call.id, from, to, amount, route }
       made.push({ call, transfer })
-      const [options, ending] = [stage.callOptions(), pickEnding(dice)]
+      const [options, ending] = [stage.callOptions(), pickEnding(stage)]
       return history.complete(call, () =>
         route === 'calls'
           ? cluster.actor(Teller, `teller${dice.below(3)}`, options).transfer(transfer, ending)

@@ -15,6 +15,8 @@ export interface Stage {
   replicas: { target: number; min: number }
   /** While false, code inside the cluster starts no work of its own. */
   isLoaded: boolean
+  /** While false, no method throws on purpose. */
+  mayThrow: boolean
   /** The options of a client's next call. */
   callOptions(): CallOptions
 }
@@ -42,10 +44,10 @@ export interface Ending {
   shouldThrow?: boolean
 }
 
-export function pickEnding(dice: Dice): Ending {
+export function pickEnding({ dice, mayThrow }: Stage): Ending {
   return {
     ...(dice.chance(0.15) && { sleepMs: Math.ceil(dice.spread(1, 300)) }),
-    ...(dice.chance(0.05) && { shouldThrow: true }),
+    ...(dice.chance(0.05) && mayThrow && { shouldThrow: true }),
   }
 }
 
