@@ -31,7 +31,7 @@ const Store = defineStatefulService({
         for (const key of [5, 5n, '5', '', 'a  b', '__proto__', 'safe\u202egpj.exe', MARKUP])
           await odd.set(tx, key, MARKUP)
         await odd.set(tx, ['tuple', 1], null)
-        await odd.set(tx, 'huge', 'x'.repeat(3 * 2 ** 20))
+        await odd.set(tx, ['very large', 1], 'x'.repeat(3 * 2 ** 20))
         await odd.set(tx, 'types', {
           big: 2n ** 70n,
           when: new Date(0),

@@ -1,0 +1,129 @@
+import { readFileSync } from 'node:fs'
+import {
+  button,
+  callMethod,
+  card,
+  dialog,
+  expect,
+  field,
+  heading,
+  link,
+  MARKUP,
+  rows,
+  stat,
+  test,
+  visit,
+} from './fixtures.js'
+
+test.use({ app: 'lab' })
+
+test('state can be paged, searched, watched, compared and exported', async ({ page, cluster }) => {
+  await cluster.post('lab/services/Store/fill', [0, 120])
+  await cluster.post('lab/services/Store/put', ['watched', 'before'])
+  await visit(page, 'State')
+  await button(page, /^rows.*120 entries/).click()
+  await button(page, 'Next').click()
+  await expect(rows(page, 'Entries').first()).toContainText('row-0000050')
+  await field(page, 'Key prefix').fill('row-000011')
+  await expect(rows(page, 'Entries')).toHaveCount(10)
+
+  const download = page.waitForEvent('download')
+  await button(page, 'Export').click()
+  const lines = readFileSync(await (await download).path(), 'utf8')
+    .trimEnd()
+    .split('\n')
+  expect(lines).toHaveLength(10)
+  expect(JSON.parse(lines[0]!)).toMatchObject({ key: 'row-0000110', value: 110 })
+
+  await button(page, /^items/).click()
+  await button(page, '"watched"').click()
+  await expect(card(page, 'Value')).toContainText('"before"')
+  await cluster.post('lab/services/Store/put', ['watched', 'after'])
+  await expect(card(page, 'Values seen')).toContainText(/"after".*"before"/)
+
+  await page.getByRole('tab', { name: 'Compare replicas' }).click()
+  await expect(page.getByText('All 3 replicas hold the same state')).toBeVisible()
+})
+
+test('the lock view names waiter and holder, aborts the holder, and draws a deadlock', async ({ page, cluster }) => {
+  await visit(page, 'Locks')
+  const holding = cluster.post('lab/services/Store/hold', ['door'])
+  await page.getByRole('tab', { name: 'Open transactions (1)' }).waitFor()
+  const waiting = cluster.post('lab/services/Store/waitFor', ['door'])
+  await expect(rows(page, 'Lock waits')).toContainText(/Store\.waitFor.*exclusive.*items\["door"\].*Store\.hold/)
+  await expect(page.getByRole('group', { name: 'Wait-for graph' }).getByRole('listitem')).toHaveCount(2)
+
+  await button(page, /^Abort holder/).click()
+  await button(dialog(page), 'Abort').click()
+  expect((await waiting).status).toBe(200)
+  expect((await holding).status).not.toBe(200)
+  await expect(rows(page, 'Hottest keys')).toContainText('items["door"]')
+
+  await cluster.post('lab/services/Store/cross')
+  const cycle = page.getByRole('list', { name: 'Transactions in the cycle' })
+  for (const text of ['Store.cross', 'items["left"]', 'items["right"]', 'Victim'])
+    await expect(cycle).toContainText(text)
+})
+
+test('an actor is found by id, called, watched, deactivated and deleted', async ({ page, cluster }) => {
+  await cluster.post('lab/actors/Counter/alice/add', [2])
+  await visit(page, 'Actors')
+  await link(page, 'Counter').click()
+  await expect(stat(page, 'Active actors')).toHaveText('1')
+  await link(rows(page, 'Actors'), 'alice').click()
+  await expect(card(page, 'State')).toContainText('count: 2')
+
+  await callMethod(page, 'add', [3])
+  await expect(card(page, 'State')).toContainText('count: 5')
+  await callMethod(page, 'schedule')
+  await expect(card(page, 'Reminders and timers')).toContainText('water the plants')
+  await callMethod(page, 'bounce')
+  for (const turn of [/Call\s*add/, /Timer\s*tick/, /Reminder\s*soon/, /Re-entrant\s*nap/]) {
+    await expect(rows(page, 'Turns', turn)).toContainText('Done')
+  }
+
+  await button(page, 'Deactivate').click()
+  await expect(page.getByText('Inactive', { exact: true })).toBeVisible()
+  await expect(card(page, 'State')).toContainText('count: 5')
+  await button(page, 'Delete').click()
+  await button(dialog(page), 'Delete').click()
+  await expect(page.getByText('Nothing stored')).toBeVisible()
+})
+
+test('odd keys, values, ids and errors are shown as the text that they are', async ({ page, cluster }) => {
+  const injected = page.locator('img[src="x"]')
+  await cluster.post('lab/services/Store/fillOdd')
+  await visit(page, 'State')
+  await button(page, /^odd <b>&\?/).click()
+  for (const key of [
+    '5',
+    '5n',
+    '"5"',
+    '""',
+    '"__proto__"',
+    '"safe\\u202egpj.exe"',
+    '["tuple", 1]',
+    JSON.stringify(MARKUP),
+  ]) {
+    await expect(button(page, key)).toBeVisible()
+  }
+  await button(page, '"types"').click()
+  for (const text of ['1180591620717411303424n', '1970-01-01', 'Map(1)', 'Uint8Array', 'NaN', JSON.stringify(MARKUP)]) {
+    await expect(card(page, 'Value')).toContainText(text)
+  }
+  await button(page, '["very large", 1]').click()
+  await expect(card(page, 'Value')).toContainText('more characters not shown')
+  await expect(injected).toHaveCount(0)
+
+  const id = `${MARKUP} a/b?c=%2F#`
+  await cluster.post(`lab/actors/Counter/${encodeURIComponent(id)}/add`, [41])
+  await page.keyboard.press('Control+k')
+  await page.getByRole('combobox', { name: /actor id/ }).fill('<img')
+  await page.getByRole('option', { name: id }).click()
+  await expect(heading(page)).toHaveText(`Counter ${JSON.stringify(id)}`)
+  await page.reload()
+  await expect(card(page, 'State')).toContainText('count: 41')
+  await expect(await callMethod(page, 'refuse')).toContainText(`refused ${MARKUP}`)
+  await expect(rows(page, 'Turns', 'refuse')).toContainText(MARKUP)
+  await expect(injected).toHaveCount(0)
+})
