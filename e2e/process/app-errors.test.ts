@@ -1,6 +1,6 @@
 import { counterApp } from './counter-app.js'
 import { until } from './harness.js'
-import { test } from './scenario.js'
+import { settledVersions, test } from './scenario.js'
 
 test("what an app prints or leaves uncaught is logged against it, with the user's line", async ({ start, expect }) => {
   const cluster = await start()
@@ -34,6 +34,34 @@ test('a method that keeps throwing is logged with its line, but not every time',
     return cluster.output.includes('times since its last line') && cluster.mustRun('logs')
   }, 'a line that counts the repeats')
   expect(logs).toMatch(/warn .* Tally\.add threw: cannot add\n +at .*app\.ts:\d+:\d+\)\n/)
+})
+
+test('a version that takes the engine down twice after its upgrade has completed is rolled back', async ({
+  start,
+  expect,
+}) => {
+  const cluster = await start()
+  await cluster.mustRun('deploy', cluster.writeApp(counterApp('1.0.0')))
+  await cluster.post('counts/actors/Counter/a/add', [5])
+  const bomb = counterApp('2.0.0', { onAdd: 'if (by === 13) setTimeout(() => process.exit(1), 300)' })
+  await cluster.mustRun('deploy', cluster.writeApp(bomb), '--mode', 'auto')
+
+  for (const crashes of [1, 2]) {
+    const [app] = (await until(() => cluster.status().catch(() => false), 'the status')).apps
+    expect(app).toMatchObject({ version: '2.0.0', quarantined: [], upgrade: { state: 'completed' } })
+    await cluster.post('counts/actors/Counter/b/add', [13]).catch(() => {})
+    await until(() => cluster.output.split('The engine is serving again').length > crashes, 'a restart')
+  }
+  expect(await settledVersions(cluster)).toEqual(['1.0.0'])
+  const app = await until(
+    async () => (await cluster.status()).apps.find(({ version }) => version === '1.0.0'),
+    'the rollback',
+  )
+  expect(app).toMatchObject({
+    quarantined: ['2.0.0'],
+    upgrade: { state: 'rolledBack', failure: { reason: 'quarantined' } },
+  })
+  expect((await cluster.post('counts/actors/Counter/a/add', [13])).body).toBe(18)
 })
 
 test('an app that takes the engine down twice is quarantined, and its neighbour goes on', async ({ start, expect }) => {

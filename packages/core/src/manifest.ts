@@ -25,6 +25,9 @@ export type PropertyConstraint =
  */
 export type Placement = Record<string, PropertyConstraint>
 
+/** Whole numbers by the name of a resource, such as `{ memoryMb: 512 }`: a node's capacities, or a replica's load. */
+export type Amounts = Record<string, number>
+
 export interface RetryOptions {
   strategy: 'exponential' | 'incremental' | 'regular' | 'immediate'
   /** Counts the first attempt. */
@@ -57,6 +60,10 @@ export interface ServiceManifest {
   instances: number
   persisted: boolean
   placement: Placement
+  /** Of each replica or instance. */
+  load?: Amounts
+  /** An actor type whose persistence is `none`. */
+  keepsNoState?: boolean
 }
 
 export interface ServiceHealthPolicy {

@@ -1,4 +1,4 @@
-import type { HealthPolicy, ParameterValue, Placement, ReplicaCounts, Role } from '@ripstop/core'
+import type { Amounts, HealthPolicy, ParameterValue, Placement, ReplicaCounts, Role } from '@ripstop/core'
 import type { PolicyOptions } from '@ripstop/resilience'
 import type { ActorContext, Context, StatefulContext } from './context.js'
 import type { Callable, Methods } from './proxies.js'
@@ -20,6 +20,8 @@ export interface ListenerFactory {
 interface ServiceOptions<Name, Ctx, M> {
   name: Name
   placement?: Placement
+  /** What each replica or instance takes of a node's capacities. */
+  load?: Amounts
   /** How long a stop waits for a hook before it abandons it. 30 s by default. */
   stopTimeoutMs?: number
   methods?: M
@@ -72,6 +74,8 @@ export interface ActorOptions<
   partitions?: number
   replicas?: Partial<ReplicaCounts>
   placement?: Placement
+  /** What each replica takes of a node's capacities. */
+  load?: Amounts
   persistence?: 'persisted' | 'volatile' | 'none'
   reentrancy?: 'callChain' | 'disallowed'
   idleTimeoutMs?: number

@@ -42,6 +42,7 @@ function describeService(definition: Service | Actor): ServiceManifest {
     kind,
     methods: Object.keys(methods as object),
     placement: options.placement ?? {},
+    ...(options.load && { load: options.load }),
     instances: 0,
   }
   switch (definition.kind) {
@@ -64,6 +65,7 @@ function describeService(definition: Service | Actor): ServiceManifest {
         partitions: describeScheme({ scheme: 'uniformInt64', count: partitions }),
         replicas: persistence === 'none' ? SINGLE : countReplicas(replicas),
         persisted: persistence === 'persisted',
+        ...(persistence === 'none' && { keepsNoState: true }),
       }
     }
   }

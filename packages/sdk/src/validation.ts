@@ -138,7 +138,13 @@ const storable: Check = (value, at) => {
   return undefined
 }
 
-const COMMON: Shape = { name, methods, placement: recordOf(constraint), create: callback }
+const COMMON: Shape = {
+  name,
+  methods,
+  placement: recordOf(constraint),
+  load: recordOf(whole(0, Number.MAX_SAFE_INTEGER)),
+  create: callback,
+}
 const SERVICE: Shape = {
   ...COMMON,
   stopTimeoutMs: duration,

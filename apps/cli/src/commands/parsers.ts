@@ -1,5 +1,5 @@
 import { RipstopError } from '@ripstop/core'
-import type { ParameterValue } from '@ripstop/core'
+import type { Amounts, ParameterValue } from '@ripstop/core'
 import { Argument, InvalidArgumentError, Option } from 'commander'
 import { UNIT_MS } from '../terminal/format.js'
 
@@ -52,6 +52,14 @@ export function typedPair(text: string, earlier: Record<string, ParameterValue> 
   const [key, value] = splitPair(text)
   const isTyped = /^(true|false)$/.test(value) || (Number.isFinite(Number(value)) && String(Number(value)) === value)
   return { ...earlier, [key]: isTyped ? (JSON.parse(value) as ParameterValue) : value }
+}
+
+export function capacityOption(): Option {
+  const description = 'how much of a resource it has, for the load of services; repeatable'
+  return new Option('--capacity <name=amount>', description).argParser((text, earlier?: Amounts): Amounts => {
+    const [name, amount] = splitPair(text)
+    return { ...earlier, [name]: wholeNumber(amount) }
+  })
 }
 
 function withChoices<Target extends Option | Argument>(target: Target, choices: readonly string[]): Target {

@@ -27,6 +27,8 @@ export const exportSelection = z.strictObject({ ...inCollection, prefix: text.op
 
 const parameterValue = z.union([z.string(), z.number(), z.boolean()])
 export const parameters = z.record(name, parameterValue)
+export const capacities = z.record(name, z.int().min(0))
+export const destination = { to: name.optional(), ignoreConstraints: z.boolean().optional() }
 export const secrets = z.record(name, z.string())
 
 export const deployOptions = {

@@ -1,4 +1,4 @@
-import { RipstopError } from '@ripstop/core'
+import { DRAIN_INTENTS, RipstopError } from '@ripstop/core'
 import type { ClusterCommands, ClusterQueries, DeployInput } from '@ripstop/core'
 import { previewPolicy } from '@ripstop/resilience'
 import { z } from 'zod'
@@ -90,16 +90,22 @@ const commands = {
     }),
 
   movePrimary: changing
-    .input(object({ partition: name, to: name.optional() }))
+    .input(object({ partition: name, ...inputs.destination }))
     .mutation(({ ctx, input }) => ctx.api.movePrimary(input)),
   moveSecondary: changing
-    .input(object({ partition: name, from: name, to: name.optional() }))
+    .input(object({ partition: name, from: name, ...inputs.destination }))
     .mutation(({ ctx, input }) => ctx.api.moveSecondary(input)),
   recoverPartition: changing.input(ofPartition).mutation(({ ctx, input }) => ctx.api.recoverPartition(input)),
   addNode: changing
-    .input(object({ faultDomain: name, upgradeDomain: name, properties: inputs.parameters }).partial().default({}))
+    .input(
+      object({ faultDomain: name, upgradeDomain: name, properties: inputs.parameters, capacities: inputs.capacities })
+        .partial()
+        .default({}),
+    )
     .mutation(({ ctx, input }) => ctx.api.addNode(input)),
-  drainNode: changing.input(ofNode).mutation(({ ctx, input }) => ctx.api.drainNode(input)),
+  drainNode: changing
+    .input(ofNode.extend({ intent: z.enum(DRAIN_INTENTS).optional() }))
+    .mutation(({ ctx, input }) => ctx.api.drainNode(input)),
   activateNode: changing.input(ofNode).mutation(({ ctx, input }) => ctx.api.activateNode(input)),
   removeNode: changing.input(ofNode).mutation(({ ctx, input }) => ctx.api.removeNode(input)),
   reportHealth: changing.input(inputs.healthReport).mutation(({ ctx, input }) => ctx.api.reportHealth(input)),

@@ -1,4 +1,4 @@
-import type { ParameterValue, Placement, ReplicaCounts } from '../manifest.js'
+import type { Amounts, ParameterValue, Placement, ReplicaCounts } from '../manifest.js'
 import type { ChaosOptions, ChaosRun, Fault, FaultKind } from './faults.js'
 import type {
   ActorAddress,
@@ -14,7 +14,7 @@ import type {
   ReplicaComparison,
 } from './inspection.js'
 import type { DeadLetter, PolicyOverride, PolicyStatus } from './policies.js'
-import type { ClusterStatus, HealthEntity, Operation, OutsideReport } from './status.js'
+import type { ClusterStatus, DrainIntent, HealthEntity, Operation, OutsideReport } from './status.js'
 import type { TelemetryBatch } from './telemetry.js'
 import type { DeployInput, DeployPlan, Upgrade, UpgradeAction, UpgradePolicy } from './upgrades.js'
 
@@ -105,8 +105,14 @@ export interface ClusterCommands {
     idempotencyKey?: string
   }): Promise<CallResult>
 
-  movePrimary(input: { partition: string; to?: string }): Promise<Operation>
-  moveSecondary(input: { partition: string; from: string; to?: string }): Promise<Operation>
+  /** With `ignoreConstraints`, `to` need not meet the service's placement for as long as the move is left alone. */
+  movePrimary(input: { partition: string; to?: string; ignoreConstraints?: boolean }): Promise<Operation>
+  moveSecondary(input: {
+    partition: string
+    from: string
+    to?: string
+    ignoreConstraints?: boolean
+  }): Promise<Operation>
   /** Ends a quorum loss by going on with the best copy left. Acknowledged writes may be lost. */
   recoverPartition(input: { partition: string }): Promise<Operation>
   /** Embedded clusters only; elsewhere a node joins by starting. */
@@ -114,8 +120,10 @@ export interface ClusterCommands {
     faultDomain?: string
     upgradeDomain?: string
     properties?: Record<string, ParameterValue>
+    capacities?: Amounts
   }): Promise<Operation>
-  drainNode(input: { node: string }): Promise<Operation>
+  /** The intent is at least `restart` by default. It can be raised, but only activation lowers it. */
+  drainNode(input: { node: string; intent?: DrainIntent }): Promise<Operation>
   activateNode(input: { node: string }): Promise<Operation>
   removeNode(input: { node: string }): Promise<Operation>
   /** A report is not applied if its sequence number is no higher than that of the one it would replace. */

@@ -1,4 +1,5 @@
 import type {
+  Amounts,
   HealthState,
   ParameterValue,
   PartitionScheme,
@@ -32,12 +33,19 @@ export interface ClusterStatus {
   chaos?: ChaosRun
 }
 
+/** From the mildest to the strongest. */
+export const DRAIN_INTENTS = ['pause', 'restart', 'remove-data'] as const
+export type DrainIntent = (typeof DRAIN_INTENTS)[number]
+
 export interface NodeStatus {
   name: string
   status: 'up' | 'down'
   since: number
-  /** `draining` until its primaries have left, then `drained`. */
-  activation: 'active' | 'draining' | 'drained' | 'removing'
+  /** `draining` until what its intent moves has left, then `drained`. */
+  activation: 'active' | 'paused' | 'draining' | 'drained' | 'removing'
+  intent?: DrainIntent
+  /** Set if it declares any. */
+  capacities?: { name: string; capacity: number; used: number }[]
   faultDomain: string
   upgradeDomain: string
   properties: Record<string, ParameterValue>
@@ -74,6 +82,7 @@ export interface ServiceStatus {
   replicas: ReplicaCounts
   instances: number
   placement: Placement
+  load?: Amounts
   /** A rollback removed its code; its state is kept for a later version. */
   isDormant: boolean
   /** A stateless service has one partition, whose replicas are its instances, with the role `none`. */

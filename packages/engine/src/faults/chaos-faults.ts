@@ -55,9 +55,9 @@ export function pickChaosFault(
       if (survivesWithout(record, node)) offerFault({ kind: 'remove-replica', partition, node })
       if (id === primary?.id) {
         if (members.length > 1)
-          offer({ kind: 'move-primary', begin: () => movePrimary(context, partition, undefined, 'Chaos') })
+          offer({ kind: 'move-primary', begin: () => movePrimary(context, partition, {}, 'Chaos') })
       } else if (primary && spareNodes(context, record).length > 0) {
-        offer({ kind: 'move-secondary', begin: () => moveSecondary(context, partition, node, undefined, 'Chaos') })
+        offer({ kind: 'move-secondary', begin: () => moveSecondary(context, partition, node, {}, 'Chaos') })
       }
     }
   }

@@ -12,10 +12,11 @@ import {
 import { definedPolicies } from '../manager/commands/policies.js'
 import type { ManagerContext, NodeHost } from '../manager/context.js'
 import type { Elections } from '../manager/partitions/elections.js'
+import { votersOf } from '../manager/partitions/quorum.js'
 import { firstObstacle, whyNotServing } from '../manager/partitions/waits.js'
 import { refuseUnknown } from '../membership/cluster-map.js'
 import { describeFault } from './describe.js'
-import { injectIntoPartition, type Injection } from './replica-faults.js'
+import { injectIntoPartition, requireConfirmation, type Injection } from './replica-faults.js'
 
 const EVERYWHERE: FaultKind[] = ['restart-replica', 'remove-replica', 'rule']
 const EMBEDDED_ONLY: FaultKind[] = [
@@ -148,7 +149,16 @@ export class Injector {
     const { node } = fault
     if (fault.kind === 'stop-node' && !host.isNodeRunning(node))
       throw new RipstopError('invalidOperation', `${node} is stopped already`)
-    if (fault.kind !== 'start-node') await host.stopNode(node)
+    if (fault.kind !== 'start-node') {
+      const [first, ...others] = this.onlyCopiesOn(node, host)
+      const more = others.length > 0 ? ` and ${others.length} more` : ''
+      if (first)
+        requireConfirmation(
+          isConfirmed,
+          `This erases the state of ${first}${more}: its only copy is in the memory of ${node}`,
+        )
+      await host.stopNode(node)
+    }
     if (fault.kind === 'stop-node') return { heal: () => (map.nodes.has(node) ? host.startNode(node) : undefined) }
     for (const stop of this.list())
       if (stop.fault.kind === 'stop-node' && stop.fault.node === node) await this.end(stop.id)
@@ -158,6 +168,17 @@ export class Injector {
       return roster.isUp(node) ? undefined : `${node} to be up`
     }
     return { progress }
+  }
+
+  /** The volatile partitions whose state would go with the node. */
+  private onlyCopiesOn(node: string, host: NodeHost): string[] {
+    const { map, view } = this.context
+    return [...map.partitions.values()].flatMap((record) => {
+      const { kind, persisted, keepsNoState } = view.serviceOf(record)
+      if (kind === 'stateless' || persisted || keepsNoState) return []
+      const copies = votersOf(record).filter((copy) => host.isNodeRunning(copy.node) && !view.isLost(record, copy))
+      return copies.length > 0 && copies.every((copy) => copy.node === node) ? [record.id] : []
+    })
   }
 
   private addRule(id: string, { app, target, effect, share, delayMs }: FaultRule): Injection {

@@ -103,6 +103,7 @@ export class Health implements ReportSource {
   clusterReports: HealthReport[] = []
   /** When each partition that is not well was first seen so. */
   private readonly troubledSince = new Map<string, number>()
+  private readonly overloadedSince = new Map<string, number>()
 
   constructor(private readonly context: ManagerContext) {}
 
@@ -177,7 +178,7 @@ export class Health implements ReportSource {
     const down = replicasOf(record)
       .filter((replica) => !view.isLive(record, replica))
       .map(({ node }) => node)
-    const hasRoom = view.eligibleNodes(record).length >= target
+    const hasRoom = view.eligibleNodes(record).filter((node) => !view.room.shortageFor(record, node)).length >= target
     const reason =
       down.length > 0 ? `none on ${down.join(', ')}` : hasRoom ? 'more are being placed' : 'too few nodes can take one'
     const description = `It has ${count} of ${target} ${isStateless ? 'instances' : 'replicas'} up: ${reason}`
@@ -188,13 +189,21 @@ export class Health implements ReportSource {
     return currentReports(this.context.view.reportOf(replica)?.health ?? [], this.context.clock.now())
   }
 
-  private ofNode({ name }: NodeRecord): HealthReport[] {
-    const { status, reason, since, health } = this.context.roster.of(name)
-    if (status === 'down') return [systemReport('State', 'error', `${name} is down: ${reason}`, since)]
-    return currentReports(
-      health.filter(({ app }) => app === undefined),
-      this.context.clock.now(),
-    )
+  private ofNode(node: NodeRecord): HealthReport[] {
+    const { roster, view, clock } = this.context
+    const { status, reason, since, health } = roster.of(node.name)
+    if (status === 'down') return [systemReport('State', 'error', `${node.name} is down: ${reason}`, since)]
+    const own = health.filter(({ app }) => app === undefined)
+    const reports = currentReports(own, clock.now())
+    const over = node.capacities && view.room.usageOf(node).find(({ used, capacity }) => used > capacity)
+    if (!over) {
+      this.overloadedSince.delete(node.name)
+      return reports
+    }
+    const overSince = this.overloadedSince.get(node.name) ?? clock.now()
+    this.overloadedSince.set(node.name, overSince)
+    const description = `Its replicas take ${over.used} ${over.name}, and it has ${over.capacity}. They move once other nodes have room`
+    return [...reports, systemReport('Capacity', 'warning', description, overSince)]
   }
 }
 

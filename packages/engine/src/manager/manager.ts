@@ -122,7 +122,7 @@ export class Manager implements ManagerContext {
   /** For a node that joins by itself. One that was known keeps its activation, unless another is given. */
   async registerNode(node: Omit<NodeRecord, 'activation'> & Partial<NodeRecord>): Promise<void> {
     const known = this.map.nodes.get(node.name)
-    this.records.put('nodes', node.name, { activation: known?.activation ?? 'active', ...node })
+    this.records.put('nodes', node.name, { activation: known?.activation ?? 'active', intent: known?.intent, ...node })
     if (!known) this.emit({ type: 'node', node: node.name, message: `${node.name} joined` })
     await this.records.synced()
   }
@@ -163,6 +163,8 @@ export class Manager implements ManagerContext {
     if (table === 'partitions') {
       this.loads.count(old as PartitionRecord | undefined, -1)
       this.loads.count(record, 1)
+      this.view.room.count(old as PartitionRecord | undefined, -1)
+      this.view.room.count(record, 1)
       if (old) this.intake.forgetDropped(old as PartitionRecord, record)
       this.touch(key)
     } else if (table === 'nodes') this.touchAll()
@@ -215,6 +217,8 @@ export class Manager implements ManagerContext {
     this.pass()
     if (now < this.balanceAt || !this.isWarm || this.isStopping) return
     this.balanceAt = now + this.settings.balanceIntervalMs
+    // Room that has come free may be what another partition lacks.
+    if ([...this.map.nodes.values()].some(({ capacities }) => capacities)) this.touchAll()
     balance(this)
   }
 }

@@ -9,7 +9,9 @@ import type {
 } from '@ripstop/core'
 import type { ReplicaRef } from '../backend.js'
 import {
+  hasReplicaOn,
   includes,
+  intentOf,
   parametersOf,
   replicasOf,
   type AppRecord,
@@ -41,23 +43,29 @@ export class StatusReader {
     index(tree)
   }
 
-  node({ name, faultDomain, upgradeDomain, properties, activation }: NodeRecord): NodeStatus {
-    const { map, roster } = this.context
+  node(node: NodeRecord): NodeStatus {
+    const { name, faultDomain, upgradeDomain, properties, activation } = node
+    const { map, roster, view } = this.context
     const { status, since, diskBytes } = roster.of(name)
     const records = [...map.partitions.values()]
+    const replicas = records.filter((record) => hasReplicaOn(record, name)).length
+    const intent = intentOf(node)
+    const isDrained =
+      intent === 'remove-data'
+        ? replicas === 0
+        : intent === 'restart' && !records.some((record) => servesOn(this.context, record, name))
     return {
       name,
       status: status === 'up' ? 'up' : 'down',
       since,
-      activation:
-        activation === 'draining' && !records.some((record) => servesOn(this.context, record, name))
-          ? 'drained'
-          : activation,
+      activation: intent === 'pause' ? 'paused' : isDrained ? 'drained' : activation,
+      intent,
+      capacities: node.capacities && view.room.usageOf(node),
       faultDomain,
       upgradeDomain,
       properties,
       health: this.stateOf('node', name),
-      replicas: records.filter((record) => replicasOf(record).some(({ node }) => node === name)).length,
+      replicas,
       primaries: records.filter(({ primary }) => primary?.node === name).length,
       diskBytes,
     }
@@ -142,5 +150,5 @@ export class StatusReader {
 /** Whether calls to the partition may run on the node. */
 export function servesOn({ view }: ManagerContext, record: PartitionRecord, node: string): boolean {
   if (view.serviceOf(record).kind !== 'stateless') return record.primary?.node === node
-  return replicasOf(record).some((instance) => instance.node === node)
+  return hasReplicaOn(record, node)
 }

@@ -2,7 +2,8 @@ import type { ParameterValue, Placement, PropertyConstraint } from '@ripstop/cor
 import type { LogStatus, ReplicaRef } from '../backend.js'
 import type { ClusterMap } from '../membership/cluster-map.js'
 import type { ReplicaReport } from '../membership/protocol.js'
-import type { NodeRecord, PartitionRecord, ServiceRecord } from '../membership/records.js'
+import { intentOf, type NodeRecord, type PartitionRecord, type ServiceRecord } from '../membership/records.js'
+import { Room } from './partitions/room.js'
 import type { Roster } from './roster.js'
 
 /** What the records ask for, joined with what the nodes say that they have. */
@@ -10,12 +11,15 @@ export class View {
   /** The latest of each replica, from its node's present incarnation. A replica without one is unknown. */
   readonly reports = new Map<number, ReplicaReport & { node: string }>()
   readonly progress = new Map<number, { sequence: number; lag: number }>()
+  readonly room: Room
 
   constructor(
     private readonly map: ClusterMap,
     private readonly roster: Roster,
     private readonly isPostgres: boolean,
-  ) {}
+  ) {
+    this.room = new Room(map)
+  }
 
   serviceOf(record: PartitionRecord): ServiceRecord {
     return this.map.serviceOf(record) as ServiceRecord
@@ -72,20 +76,42 @@ export class View {
   /** Where its replicas may stay. */
   eligibleNodes(record: PartitionRecord): NodeRecord[] {
     const { placement } = this.serviceOf(record)
-    return [...this.map.nodes.values()].filter((node) => node.activation !== 'removing' && satisfies(node, placement))
+    return [...this.map.nodes.values()].filter(
+      (node) =>
+        node.activation !== 'removing' &&
+        intentOf(node) !== 'remove-data' &&
+        (satisfies(node, placement) || record.exemptNodes?.includes(node.name)),
+    )
   }
 
   /** Where new replicas and primaries may go. */
   availableNodes(record: PartitionRecord): NodeRecord[] {
     return this.eligibleNodes(record).filter(
-      ({ name, activation }) => activation === 'active' && this.roster.isUp(name),
+      (node) => node.activation === 'active' && this.roster.isUp(node.name) && !this.room.shortageFor(record, node),
     )
+  }
+
+  isPaused(name: string): boolean {
+    const node = this.map.nodes.get(name)
+    return node !== undefined && intentOf(node) === 'pause'
+  }
+
+  /** Where its primary and instances may stay: a paused node takes nothing new, but keeps what it has. */
+  servingNodes(record: PartitionRecord): string[] {
+    const available = this.availableNodes(record).map(({ name }) => name)
+    const paused = record.members.filter(
+      (member) =>
+        this.isPaused(member.node) &&
+        this.isLive(record, member) &&
+        this.eligibleNodes(record).some(({ name }) => name === member.node),
+    )
+    return [...available, ...paused.map(({ node }) => node)]
   }
 
   targetOf(record: PartitionRecord): number {
     const { kind, instances, replicas } = this.serviceOf(record)
     if (kind !== 'stateless') return replicas.target
-    return instances === -1 ? this.availableNodes(record).length : instances
+    return instances === -1 ? this.servingNodes(record).length : instances
   }
 
   /** A cluster cannot be asked for more copies than it has nodes. */

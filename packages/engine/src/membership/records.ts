@@ -1,6 +1,8 @@
 import type {
+  Amounts,
   AppManifest,
   ChaosRun,
+  DrainIntent,
   FaultRule,
   HealthEntity,
   HealthReport,
@@ -19,7 +21,10 @@ export interface NodeRecord {
   faultDomain: string
   upgradeDomain: string
   properties: Record<string, ParameterValue>
+  capacities?: Amounts
   activation: 'active' | 'draining' | 'removing'
+  /** Of a node that is draining; `restart` if absent. */
+  intent?: DrainIntent
   /** It drains because its process is stopping, so it is active again when it comes back. */
   isStopping?: boolean
 }
@@ -94,6 +99,8 @@ export interface PartitionRecord extends Membership {
   eviction?: { replica: number; to?: string }
   /** Balancing leaves the partition alone until then. */
   pinnedUntil?: number
+  /** Until then, these nodes count as meeting the service's placement. */
+  exemptNodes?: string[]
   /** It restarted from one copy or none. It serves once it has enough again and, if data is lost, `onDataLoss` has run. */
   recovery?: { isDataLost: boolean; isRebuilt: boolean }
   /** Blobs of a backup, which the first primary loads. */
@@ -145,6 +152,14 @@ export function withoutApp(partition: string): string {
 export function replicasOf({ members, previousMembers = [], learners }: Membership): ReplicaRef[] {
   const leaving = previousMembers.filter(({ id }) => !includes(members, id) && !includes(learners, id))
   return [...members, ...leaving, ...learners]
+}
+
+export function hasReplicaOn(record: Membership, node: string): boolean {
+  return replicasOf(record).some((replica) => replica.node === node)
+}
+
+export function intentOf({ activation, intent = 'restart' }: NodeRecord): DrainIntent | undefined {
+  return activation === 'draining' ? intent : undefined
 }
 
 export function includes(replicas: readonly ReplicaRef[] | undefined, id: number | undefined): boolean {

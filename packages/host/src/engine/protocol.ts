@@ -17,6 +17,7 @@ export interface NodeConfig {
   faultDomain: string
   upgradeDomain: string
   properties: Record<string, ParameterValue>
+  capacities?: Record<string, number>
   /** Where it listens for the cluster's other processes, and the host by which they reach it. */
   host: string
   port: number

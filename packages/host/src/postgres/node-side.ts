@@ -112,9 +112,13 @@ class NodeSide implements RunningCluster {
   /** The manager hears of a crash before this node runs any app, so that it loads no quarantined code. */
   async join(crash: Crash | undefined): Promise<void> {
     const { peer, node, front, incarnation } = this
-    const { name, faultDomain, upgradeDomain, properties } = this.config
+    const { name, faultDomain, upgradeDomain, properties, capacities } = this.config
     const timeoutMs = JOIN_LEASES * peer.settings.leaseMs
-    const request: JoinRequest = { node: { name, faultDomain, upgradeDomain, properties }, incarnation, crash }
+    const request: JoinRequest = {
+      node: { name, faultDomain, upgradeDomain, properties, capacities },
+      incarnation,
+      crash,
+    }
     await this.link.ask(MANAGER, 'join', request, { timeoutMs }).catch(() => {
       throw new RipstopError('unavailable', `${name} could not join. ${peer.explainAbsence()}`)
     })

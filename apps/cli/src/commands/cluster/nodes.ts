@@ -1,18 +1,26 @@
-import type { ParameterValue } from '@ripstop/core'
+import { DRAIN_INTENTS } from '@ripstop/core'
+import type { Amounts, DrainIntent, ParameterValue } from '@ripstop/core'
 import type { Command } from 'commander'
 import { clusterCommand, connected, requireYes } from './command.js'
 import { complete } from './operation.js'
-import { typedPair } from '../parsers.js'
+import { capacityOption, choiceOption, typedPair } from '../parsers.js'
 
 interface NewNode {
   faultDomain?: string
   upgradeDomain?: string
   property?: Record<string, ParameterValue>
+  capacity?: Amounts
 }
 
+interface Move {
+  to?: string
+  ignoreConstraints?: boolean
+}
+
+const IGNORE_CONSTRAINTS = ['--ignore-constraints', "even if that node does not meet the service's placement"] as const
+
 const NODE_COMMANDS = [
-  ['drain', 'drainNode', 'move every primary off a node, so that it can be stopped'],
-  ['activate', 'activateNode', 'let a drained node take primaries again'],
+  ['activate', 'activateNode', 'let a drained or paused node take replicas and primaries again'],
   ['remove-node', 'removeNode', "move a node's replicas elsewhere, then take it out of the cluster"],
 ] as const
 
@@ -22,9 +30,10 @@ export function addNodeCommands(program: Command): void {
     'move-primary shop/Bank/0 --to node-2',
   ])
     .option('--to <node>', 'by default, the cluster chooses')
+    .option(...IGNORE_CONSTRAINTS)
     .action(
-      connected((cluster, partition: string, { to }: { to?: string }) =>
-        complete(cluster, cluster.api.movePrimary.mutate({ partition, to })),
+      connected((cluster, partition: string, { to, ignoreConstraints }: Move) =>
+        complete(cluster, cluster.api.movePrimary.mutate({ partition, to, ignoreConstraints })),
       ),
     )
 
@@ -33,9 +42,27 @@ export function addNodeCommands(program: Command): void {
   ])
     .requiredOption('--from <node>', 'where it is now')
     .option('--to <node>', 'by default, the cluster chooses')
+    .option(...IGNORE_CONSTRAINTS)
     .action(
-      connected((cluster, partition: string, { from, to }: { from: string; to?: string }) =>
-        complete(cluster, cluster.api.moveSecondary.mutate({ partition, from, to })),
+      connected((cluster, partition: string, { from, to, ignoreConstraints }: Move & { from: string }) =>
+        complete(cluster, cluster.api.moveSecondary.mutate({ partition, from, to, ignoreConstraints })),
+      ),
+    )
+
+  clusterCommand(program, 'drain <node>', 'move every primary off a node, so that it can be stopped', [
+    'drain node-2',
+    'drain node-2 --intent remove-data',
+  ])
+    .addOption(
+      choiceOption(
+        '--intent <intent>',
+        'pause moves nothing, restart (the default) its primaries, remove-data all its replicas',
+        DRAIN_INTENTS,
+      ),
+    )
+    .action(
+      connected((cluster, node: string, { intent }: { intent?: DrainIntent }) =>
+        complete(cluster, cluster.api.drainNode.mutate({ node, intent })),
       ),
     )
 
@@ -52,9 +79,13 @@ export function addNodeCommands(program: Command): void {
     .option('--fault-domain <name>', 'a new one by default')
     .option('--upgrade-domain <name>', 'a new one by default')
     .option('--property <key=value>', 'for placement constraints; repeatable', typedPair)
+    .addOption(capacityOption())
     .action(
-      connected((cluster, { faultDomain, upgradeDomain, property }: NewNode) =>
-        complete(cluster, cluster.api.addNode.mutate({ faultDomain, upgradeDomain, properties: property })),
+      connected((cluster, { faultDomain, upgradeDomain, property, capacity }: NewNode) =>
+        complete(
+          cluster,
+          cluster.api.addNode.mutate({ faultDomain, upgradeDomain, properties: property, capacities: capacity }),
+        ),
       ),
     )
 

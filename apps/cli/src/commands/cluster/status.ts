@@ -50,6 +50,7 @@ async function status(cluster: Connection, app: string | undefined): Promise<voi
 
 function printCluster({ mode, manager, health, nodes, apps, faults, chaos }: ClusterStatus): void {
   const hasDisks = mode === 'embedded'
+  const hasCapacities = nodes.some(({ capacities }) => capacities)
   const up = nodes.filter((node) => node.status === 'up').length
   print(paint('bold', 'Cluster'), state(health), paint('dim', `(${mode}, ${up} of ${count(nodes.length, 'node')} up)`))
   print()
@@ -63,16 +64,27 @@ function printCluster({ mode, manager, health, nodes, apps, faults, chaos }: Clu
       'PRIMARIES',
       'REPLICAS',
       ...(hasDisks ? ['DISK'] : []),
+      ...(hasCapacities ? ['LOAD'] : []),
     ],
     nodes.map((node) => [
       node.name === manager ? `${node.name} (manager)` : node.name,
-      join([state(node.status), node.activation === 'active' ? '' : state(node.activation)], ', '),
+      join(
+        [
+          state(node.status),
+          node.activation === 'active' ? '' : state(node.activation),
+          node.intent === 'remove-data' ? node.intent : '',
+        ],
+        ', ',
+      ),
       state(node.health),
       node.faultDomain,
       node.upgradeDomain,
       node.primaries,
       node.replicas,
       ...(hasDisks ? [formatBytes(node.diskBytes)] : []),
+      ...(hasCapacities
+        ? [node.capacities?.map(({ name, used, capacity }) => `${name} ${used}/${capacity}`).join(', ')]
+        : []),
     ]),
   )
   for (const app of apps) {

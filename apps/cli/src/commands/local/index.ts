@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { pair, secretOption, typedPair } from '../parsers.js'
+import { pair, secretOption, capacityOption, typedPair } from '../parsers.js'
 import type { DevFlags } from './dev.js'
 import type { NodeFlags } from './node.js'
 import { addEmbeddedFlags, addServerFlags, parseHost, parseName, parsePort, postgresOption } from './server-flags.js'
@@ -37,6 +37,7 @@ Examples:
     .option('--fault-domain <name>', 'nodes that can fail together share one (default: the name)', parseName)
     .option('--upgrade-domain <name>', 'nodes that are upgraded together share one (default: the name)', parseName)
     .option('--property <name=value>', 'for placement constraints (repeatable)', typedPair)
+    .addOption(capacityOption())
     .option('--replicated-storage', 'the database is replicated below PostgreSQL, so it needs no standby')
     .addHelpText(
       'after',

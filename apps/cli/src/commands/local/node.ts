@@ -1,4 +1,4 @@
-import type { ParameterValue } from '@ripstop/core'
+import type { Amounts, ParameterValue } from '@ripstop/core'
 import { logTelemetry, Supervisor } from '@ripstop/host'
 import { nameForUrl, runUntilStopped } from '../../server/serve.js'
 import { print, printJson } from '../../terminal/output.js'
@@ -12,6 +12,7 @@ export interface NodeFlags extends ServerFlags {
   faultDomain?: string
   upgradeDomain?: string
   property?: Record<string, ParameterValue>
+  capacity?: Amounts
   replicatedStorage?: boolean
 }
 
@@ -34,6 +35,7 @@ export function runNode(flags: NodeFlags): Promise<void> {
           faultDomain,
           upgradeDomain,
           properties: flags.property ?? {},
+          capacities: flags.capacity,
           host,
           port,
           advertise,

@@ -12,7 +12,16 @@ import { parametersOf, replicasOf, type ReleaseRecord } from '../../membership/r
 import type { ManagerContext } from '../context.js'
 import { firstObstacle, whyNotServing, whyNotWhole } from '../partitions/waits.js'
 import { checkAppName, inspectBundle, resolveParameters, resolvePolicy } from './deploy-input.js'
-import { checkKeepsState, checkPlaceable, deleteApp, describeChanges, putApp, servicesAfter } from './services.js'
+import { checkRoom } from './room-plan.js'
+import {
+  checkKeepsState,
+  checkPlaceable,
+  deleteApp,
+  describeChanges,
+  putApp,
+  servicesAfter,
+  servicesDuring,
+} from './services.js'
 import type { Upgrades } from './upgrades.js'
 
 /** Loading a large backup is one long wait. */
@@ -143,6 +152,7 @@ export class Deployments {
     }
     if (app) checkKeepsState(app, manifest)
     checkPlaceable(this.context, current?.manifest, manifest)
+    checkRoom(this.context, name, servicesDuring(app?.services ?? [], manifest))
     const parameters = resolveParameters(manifest.parameters, current?.parameters ?? {}, input.parameters ?? {})
     const draft: Draft = {
       app: name,

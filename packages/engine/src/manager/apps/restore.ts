@@ -12,6 +12,7 @@ import { decodeOps, Op } from '../../state/store.js'
 import type { ManagerContext } from '../context.js'
 import { checkAppName, inspectBundle, resolveParameters } from './deploy-input.js'
 import type { Deployments } from './deployments.js'
+import { checkRoom } from './room-plan.js'
 import { deleteApp, putApp, servicesAfter } from './services.js'
 
 const POSITION_TIMEOUT_MS = 2_000
@@ -62,9 +63,10 @@ export async function restore(
   const seeds = new Map(
     backup.partitions.map(({ service, index }, at) => [partitionId(name, service, index), chunks[at]]),
   )
+  const services = servicesAfter([], manifest, manifest)
+  checkRoom(context, name, services, true)
   deleteApp(context, name)
   const release = deployments.addRelease({ app: name, manifest, codeHash, parameters, secrets }, bundle)
-  const services = servicesAfter([], manifest, manifest)
   const lineage = randomId(context.environment.random)
   const app = {
     name,

@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from 'node:util'
-import { partitionCount, RipstopError, type AppManifest, type ServiceManifest } from '@ripstop/core'
+import { partitionCount, RipstopError, type Amounts, type AppManifest, type ServiceManifest } from '@ripstop/core'
 import { partitionId, type AppRecord, type PartitionRecord, type ServiceRecord } from '../../membership/records.js'
 import type { ManagerContext } from '../context.js'
+import { amountOf } from '../partitions/room.js'
 import { satisfies } from '../view.js'
+import { planRoom } from './room-plan.js'
 
 const KINDS = { stateless: 'a stateless service', stateful: 'a stateful service', actor: 'an actor type' }
 /** What an operator may change while the app runs. */
@@ -39,12 +41,22 @@ export function checkPlaceable({ map }: ManagerContext, current: AppManifest | u
   }
 }
 
-/** While two versions run, callers may ask for what either has. */
+function greaterLoad(a: Amounts | undefined, b: Amounts | undefined): Amounts | undefined {
+  const names = Object.keys({ ...a, ...b })
+  return (a ?? b) && Object.fromEntries(names.map((name) => [name, Math.max(amountOf(a, name), amountOf(b, name))]))
+}
+
+/** While two versions run, callers may ask for what either has, and a replica has room for either. */
 export function servicesDuring(current: ServiceRecord[], other: AppManifest): ServiceRecord[] {
   const merged = current.map((service) => {
     const twin = named(other.services, service.name)
     return twin
-      ? { ...service, isDormant: false, methods: [...new Set([...service.methods, ...twin.methods])] }
+      ? {
+          ...service,
+          isDormant: false,
+          methods: [...new Set([...service.methods, ...twin.methods])],
+          load: greaterLoad(service.load, twin.load),
+        }
       : service
   })
   const added = other.services.filter(({ name }) => !named(current, name))
@@ -64,26 +76,30 @@ export function servicesAfter(current: ServiceRecord[], winner: AppManifest, bas
 
 /** Stores the app, and gives it exactly the partitions that its services call for. */
 export function putApp(
-  { records, map }: ManagerContext,
+  context: ManagerContext,
   app: AppRecord,
   initial: (partition: string) => Partial<PartitionRecord> = () => ({}),
 ): void {
+  const { records, map } = context
   records.put('apps', app.name, app)
   for (const { id, service } of map.partitionsOf(app.name)) {
     if (!named(app.services, service)) records.put('partitions', id, undefined)
   }
-  for (const { name: service, partitions } of app.services) {
+  const plan = planRoom(context, app.name, app.services)
+  for (const { name: service, kind, partitions } of app.services) {
     for (let index = 0; index < partitionCount(partitions); index++) {
       const id = partitionId(app.name, service, index)
       if (map.partitions.has(id)) continue
       const place = { id, uid: records.nextId('partition'), app: app.name, service, index }
+      const nodes = typeof plan === 'string' ? [] : (plan.get(id) ?? [])
+      const planned = nodes.map((node) => ({ id: records.nextId('replica'), node }))
       records.put('partitions', id, {
         ...place,
         cause: 'a deploy',
         epoch: 0,
         setVersion: 0,
-        members: [],
-        learners: [],
+        members: kind === 'stateless' ? planned : [],
+        learners: kind === 'stateless' ? [] : planned,
         ...initial(id),
       })
     }
@@ -111,9 +127,9 @@ export function describeChanges(from: AppManifest | undefined, to: AppManifest):
       ...old.methods
         .filter((method) => !methods.includes(method))
         .map((method) => `Removes the method ${name}.${method}.`),
-      ...LIVE_SETTINGS.filter((setting) => !isDeepStrictEqual(old[setting], service[setting])).map(
-        (setting) => `Changes the ${setting} of ${name} to ${JSON.stringify(service[setting])}.`,
-      ),
+      ...[...LIVE_SETTINGS, 'load' as const]
+        .filter((setting) => !isDeepStrictEqual(old[setting], service[setting]))
+        .map((setting) => `Changes the ${setting} of ${name} to ${JSON.stringify(service[setting] ?? {})}.`),
     ]
   })
   const removed = from?.services.filter(({ name }) => !named(to.services, name)) ?? []

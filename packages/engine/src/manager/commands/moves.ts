@@ -36,14 +36,29 @@ function requireServing(context: ManagerContext, record: PartitionRecord): Repli
 }
 
 function checkAvailable({ map, view, roster }: ManagerContext, record: PartitionRecord, node: string): void {
-  const { activation } = map.requireNode(node)
+  const target = map.requireNode(node)
   if (view.availableNodes(record).some(({ name }) => name === node)) return
-  const reason = !roster.isUp(node)
-    ? 'is down'
-    : activation === 'active'
-      ? `does not meet the placement constraints of ${record.service}`
-      : 'is drained'
-  throw new RipstopError('conflict', `${node} ${reason}`)
+  const refuse = (reason: string): never => {
+    throw new RipstopError('conflict', `${node} ${reason}`)
+  }
+  if (!roster.isUp(node)) refuse('is down')
+  if (target.activation !== 'active') refuse(view.isPaused(node) ? 'is paused' : 'is drained')
+  const shortage = view.room.shortageFor(record, target)
+  if (shortage)
+    refuse(`has no room for ${record.id}: ${shortage.used} of its ${shortage.capacity} ${shortage.name} are taken`)
+  refuse(`does not meet the placement constraints of ${record.service}`)
+}
+
+export interface Destination {
+  to?: string
+  ignoreConstraints?: boolean
+}
+
+/** The record as the move sees it. The exemption is stored only if the move is. */
+function exempting(record: PartitionRecord, { to, ignoreConstraints }: Destination): PartitionRecord {
+  if (!ignoreConstraints) return record
+  if (to === undefined) throw new RipstopError('invalidArgument', 'A move that ignores constraints must name its node')
+  return { ...record, exemptNodes: [...new Set([...(record.exemptNodes ?? []), to])] }
 }
 
 /** Who asked, for the timeline. Balancing leaves an operator's choice alone for a while. */
@@ -63,11 +78,12 @@ function putMove(
 export async function movePrimary(
   context: ManagerContext,
   id: string,
-  to: string | undefined,
+  destination: Destination,
   by: Mover = 'an operator',
 ): Promise<Operation> {
   const { map, view, operations } = context
-  const first = requireStateful(context, id)
+  const { to } = destination
+  const first = exempting(requireStateful(context, id), destination)
   const from = requireServing(context, first).node
   if (to === from) throw new RipstopError('conflict', `${to} is already the primary of ${id}`)
   const target =
@@ -78,7 +94,7 @@ export async function movePrimary(
   checkAvailable(context, first, target)
   let hasArrived = false
   const steer = (): ReturnType<typeof whyNotServing> => {
-    const record = map.requirePartition(id)
+    const record = exempting(map.requirePartition(id), destination)
     hasArrived ||= record.primary?.node === target
     if (hasArrived && record.primary?.node !== target)
       throw new Error(`${target} took over, but did not stay primary: ${record.cause}`)
@@ -101,11 +117,12 @@ export async function moveSecondary(
   context: ManagerContext,
   id: string,
   from: string,
-  to: string | undefined,
+  destination: Destination,
   by: Mover = 'an operator',
 ): Promise<Operation> {
   const { map, operations } = context
-  const record = requireStateful(context, id)
+  const { to } = destination
+  const record = exempting(requireStateful(context, id), destination)
   const replica = requireReplica(context, record, from)
   if (requireServing(context, record).id === replica.id)
     throw new RipstopError('conflict', `${from} is the primary of ${id}. Move the primary instead`)

@@ -1,9 +1,10 @@
 import type { ReplicaRef } from '../../backend.js'
 import { LIFECYCLE_SOURCE } from '../../lifecycle/hooks.js'
-import type { PartitionRecord } from '../../membership/records.js'
+import { hasReplicaOn, type PartitionRecord } from '../../membership/records.js'
 import type { ManagerContext } from '../context.js'
 import { currentReports } from '../health.js'
 import { cheapest, crowding, spareNodes } from './placement.js'
+import { amountOf } from './room.js'
 
 /** In one round. A replica's move copies its state, so few run at once. */
 const MAX_PRIMARY_MOVES = 128
@@ -15,6 +16,7 @@ const MAX_REPLICA_MOVES = 16
  */
 export function balance(context: ManagerContext): void {
   const { map, view, records, clock } = context
+  for (const record of map.partitions.values()) if (record.exemptNodes) endExemptions(context, record)
   const all = [...map.partitions.values()]
   let replicaMoves = all.filter(({ eviction }) => eviction).length
   let primaryMoves = 0
@@ -29,9 +31,19 @@ export function balance(context: ManagerContext): void {
   }
 }
 
+/** A move that ignored constraints lasts while it is left alone, and its replica is there. */
+function endExemptions({ records, clock }: ManagerContext, record: PartitionRecord): void {
+  const { exemptNodes = [], pinnedUntil = 0, eviction } = record
+  const kept = exemptNodes.filter(
+    (node) => pinnedUntil > clock.now() && (hasReplicaOn(record, node) || node === eviction?.to),
+  )
+  if (kept.length < exemptNodes.length)
+    records.put('partitions', record.id, { ...record, exemptNodes: kept.length > 0 ? kept : undefined })
+}
+
 function findPrimaryMove(context: ManagerContext, record: PartitionRecord): ReplicaRef | undefined {
   const { loads, view } = context
-  if (!record.primary) return undefined
+  if (!record.primary || view.isPaused(record.primary.node)) return undefined
   const from = loads.of('primaries', record.primary.node, record)
   const available = view.availableNodes(record).map(({ name }) => name)
   const lighter = record.members.filter(
@@ -45,16 +57,20 @@ function findPrimaryMove(context: ManagerContext, record: PartitionRecord): Repl
 }
 
 function findReplicaMove(context: ManagerContext, record: PartitionRecord): PartitionRecord['eviction'] {
-  const { loads } = context
+  const { loads, view } = context
   const spare = spareNodes(context, record).filter(({ name }) => isSteady(context, name))
   // Moving a primary's own replica is the last choice, as it takes a handover too.
   const isPrimary = ({ id }: ReplicaRef): number => Number(id === record.primary?.id)
-  const movable = record.members.toSorted((a, b) => isPrimary(a) - isPrimary(b))
+  const movable = record.members
+    .filter(({ node }) => !view.isPaused(node))
+    .toSorted((a, b) => isPrimary(a) - isPrimary(b))
   for (const replica of movable) {
     const others = record.members.filter((member) => member !== replica)
     const [faults, upgrades] = crowding(context, replica.node, others)
     const from = loads.of('replicas', replica.node, record)
+    const mustLeave = overloads(context, record, replica.node)
     const better = spare.filter(({ name }) => {
+      if (mustLeave) return true
       const [newFaults, newUpgrades] = crowding(context, name, others)
       const change = newFaults - faults || newUpgrades - upgrades
       return change < 0 || (change === 0 && narrowsGap(from, loads.of('replicas', name, record)))
@@ -66,6 +82,15 @@ function findReplicaMove(context: ManagerContext, record: PartitionRecord): Part
     if (to) return { replica: replica.id, to: to.name }
   }
   return undefined
+}
+
+/** As after a node came back with less capacity, or a rollback to a heavier version. Moves under way count as done. */
+function overloads({ map, view, loads }: ManagerContext, record: PartitionRecord, name: string): boolean {
+  const node = map.nodes.get(name)
+  const load = node?.capacities && view.serviceOf(record).load
+  if (!node || !load) return false
+  const usage = view.room.usageOf(node, undefined, (place) => loads.of('replicas', name, place)[0])
+  return usage.some((entry) => entry.used > entry.capacity && amountOf(load, entry.name) > 0)
 }
 
 function narrowsGap([fromService, fromAll]: [number, number], [toService, toAll]: [number, number]): boolean {

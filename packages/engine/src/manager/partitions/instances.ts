@@ -8,7 +8,7 @@ import { tidy } from './replica-sets.js'
 export function adjustInstances(context: ManagerContext, record: PartitionRecord): PartitionRecord | undefined {
   const { view } = context
   const target = view.targetOf(record)
-  const available = view.availableNodes(record).map(({ name }) => name)
+  const available = view.servingNodes(record)
   const isReady = (instance: ReplicaRef): boolean => view.isReady(record, instance)
   const live = record.members.filter((instance) => view.isLive(record, instance))
   const staying = live

@@ -30,7 +30,11 @@ export class Loads {
   }
 
   /** Of the record's service first, and then of all. */
-  of(metric: Metric, node: string, { app, service }: PartitionRecord): [ofService: number, ofAll: number] {
+  of(
+    metric: Metric,
+    node: string,
+    { app, service }: Pick<PartitionRecord, 'app' | 'service'>,
+  ): [ofService: number, ofAll: number] {
     return [this.counts.get(`${metric} ${node} ${app}/${service}`) ?? 0, this.counts.get(`${metric} ${node}`) ?? 0]
   }
 }
@@ -47,7 +51,7 @@ export function cheapest<Item>(items: Item[], costsOf: (item: Item) => (number |
 }
 
 /** How many of `others` share the node's fault domain, and its upgrade domain. Fault domains nest, as in `east/rack-2`. */
-export function crowding({ map }: ManagerContext, name: string, others: ReplicaRef[]): [number, number] {
+export function crowding({ map }: ManagerContext, name: string, others: { node: string }[]): [number, number] {
   const node = map.nodes.get(name)
   const levels = node?.faultDomain.split('/') ?? []
   let [faults, upgrades] = [0, 0]

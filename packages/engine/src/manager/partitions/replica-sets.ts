@@ -41,11 +41,12 @@ function finishPreparing({ view }: ManagerContext, record: PartitionRecord): Par
 function moveUnfitPrimary(context: ManagerContext, record: PartitionRecord): PartitionRecord | undefined {
   const { view, map } = context
   const { id, node } = record.primary as ReplicaRef
-  const isAvailable = view.availableNodes(record).some(({ name }) => name === node)
+  const isAvailable = view.servingNodes(record).includes(node)
   if (isAvailable && record.eviction?.replica !== id) return undefined
   const successor = pickSuccessor(context, record)
   const { activation } = map.requireNode(node)
-  const reason = activation === 'active' ? 'no longer meets the placement constraints' : 'is being drained'
+  const reason =
+    activation === 'active' || view.isPaused(node) ? 'no longer meets the placement constraints' : 'is being drained'
   if (successor) return { ...record, successor: successor.id, cause: isAvailable ? record.cause : `${node} ${reason}` }
   // With no secondary that could take over, the replica itself has to move.
   const hasOther = record.members.some((member) => view.availableNodes(record).some(({ name }) => name === member.node))

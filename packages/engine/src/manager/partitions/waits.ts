@@ -24,7 +24,7 @@ export function whyNotServing({ view, map, records }: ManagerContext, record: Pa
   const isStateless = view.serviceOf(record).kind === 'stateless'
   const needed = isStateless ? 1 : view.minOf(record)
   if (members.length === 0 && view.availableNodes(record).length < needed) {
-    const wayOut = "Start, activate or add nodes, or change the service's placement"
+    const wayOut = "Start, activate or add nodes, or change the service's placement or load"
     return { for: `${needed} ${needed === 1 ? 'node' : 'nodes'} that can take ${id}`, wayOut }
   }
   if (members.length === 0) return { for: `the first replicas of ${id} to be made` }
