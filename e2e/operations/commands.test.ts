@@ -55,6 +55,16 @@ describe('looking and calling', () => {
     expect([code, JSON.parse(stdout).error.code]).toEqual([1, 'notFound'])
   })
 
+  test('health report', async () => {
+    const report = 'health report service desk/Files --property ping --sequence'
+    await ripstop(`${report} 2 --state warning --ttl 1h --description`, 'is slow')
+    expect(await ripstop('health show')).toMatch(/warning ping: is slow \(operator/)
+    expect(await json(`${report} 1 --state error`)).toEqual({ isApplied: false })
+    await ripstop(`${report} 3 --state ok`)
+    await expectFailure('health report cluster --property a --state ok --source System.Me', 'reserved')
+    await expectFailure('health report node --property a --state ok', 'Name the node', 2)
+  })
+
   test('status and health', async () => {
     expect(await ripstop('status')).toMatch(/^Cluster ok .*5 of 5 nodes up.*desk 1\.0\.0 ok/s)
     expect(await ripstop('status desk')).toMatch(/greeting = "hello".*desk\/Files\/0 +ready/s)
@@ -161,6 +171,10 @@ describe('managing an app', () => {
     expect(await json('deploy --dry-run', file)).toMatchObject({ action: 'upgrade', toVersion: '2.0.0' })
     expect(await ripstop('deploy --mode manual', file)).toContain('Paused with 1 of 5 domains')
     expect(await ripstop('upgrade resume desk')).toContain('Paused with 2 of 5 domains')
+    expect(await json('upgrade update desk --domain-timeout 5m')).toMatchObject([
+      { policy: { domainTimeoutMs: 300_000 } },
+    ])
+    await expectFailure('upgrade resume desk --mode monitored --stable 10m', 'must cover the stable time')
     expect(await ripstop('upgrade status desk')).toContain('desk 1.0.0 → 2.0.0 paused')
     expect(await ripstop('upgrade rollback desk')).toContain('desk 1.0.0 is running')
 
@@ -195,7 +209,7 @@ describe('managing nodes', () => {
   test('move-primary, move-secondary and scale', async () => {
     await settledVersions(cluster)
     const { primary, secondaries } = await filesPartition()
-    await ripstop(`move-primary desk/Files/0 --to ${secondaries[0]}`)
+    await ripstop(`move-primary desk/Files/0 --to ${secondaries[0]} --ignore-constraints`)
     expect((await filesPartition()).primary).toBe(secondaries[0])
     await ripstop(`move-secondary desk/Files/0 --from ${primary}`)
     expect((await filesPartition()).secondaries).not.toContain(primary)
@@ -206,8 +220,11 @@ describe('managing nodes', () => {
   })
 
   test('add-node, drain, activate and remove-node', async () => {
-    await ripstop('add-node --property ssd=true')
+    await ripstop('add-node --property ssd=true --capacity memoryMb=512')
+    expect(await ripstop('status')).toMatch(/node-5 .*memoryMb 0\/512/)
     expect((await node('node-5')).properties).toMatchObject({ ssd: true })
+    await ripstop('drain node-5 --intent remove-data')
+    await expectFailure('drain node-5 --intent pause', 'can only be raised')
     await ripstop('drain node-0')
     expect(await node('node-0')).toMatchObject({ activation: 'drained', primaries: 0 })
     await ripstop('activate node-0')

@@ -106,3 +106,21 @@ test('a stateless service and an actor type take room too', () =>
     expect(await used(cluster)).toEqual([10, 10, 10, 0])
     expect((await cluster.api.status()).health).toBe('ok')
   }))
+
+test('Chaos and a restart keep within capacities, and lose nothing', () =>
+  simulate({ nodes: 1 }, async (cluster) => {
+    await addNodes(cluster, 20, 20, 20, 10, 10)
+    const taking = { placement: POOL, load: { memory: 10 } }
+    await cluster.deploy(shop('1', { tally: taking, counter: { ...taking, partitions: 1 } }))
+    const load = new Load(cluster, ['Tally', 'Counter'], 500)
+    await cluster.api.startChaos({ seed: 1, pauseMs: 200 })
+    await expectNoExcess(cluster, 60_000)
+    await cluster.wait(cluster.api.stopChaos())
+    const [run] = await cluster.api.chaosRuns()
+    expect(run.faultCount).toBeGreaterThan(10)
+    expect(run.validationFailures).toEqual([])
+    await cluster.faults.restartProcess()
+    await cluster.settle()
+    await expectNoExcess(cluster, 6_000)
+    await load.finish()
+  }))

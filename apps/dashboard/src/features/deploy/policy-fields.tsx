@@ -34,6 +34,11 @@ export function policyOf(draft: PolicyDraft): Partial<UpgradePolicy> {
   return { mode: draft.mode, failureAction: draft.failureAction, ...durations }
 }
 
+export function draftOf(policy: UpgradePolicy): PolicyDraft {
+  const durations = DURATION_NAMES.map((name) => [name, policy[name] === undefined ? '' : durationText(policy[name])])
+  return { mode: policy.mode, failureAction: policy.failureAction, ...Object.fromEntries(durations) }
+}
+
 export function PolicyFields({
   draft,
   onChange,

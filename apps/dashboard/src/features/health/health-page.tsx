@@ -6,7 +6,8 @@ import { TextLink } from '@/components/links'
 import { Message } from '@/components/message'
 import { RecentEvents } from '@/components/recent-events'
 import { HealthBadge } from '@/components/status'
-import { Button, LinkButton } from '@/components/ui/button'
+import { ActionButton, Button, LinkButton } from '@/components/ui/button'
+import { openDialog } from '@/components/ui/dialog-host'
 import { Checkbox } from '@/components/ui/form'
 import { Card, Page } from '@/components/ui/layout'
 import { Empty, Loaded } from '@/components/ui/states'
@@ -17,6 +18,7 @@ import { useUrlState } from '@/lib/use-url-state'
 import { useCluster } from '@/live/status'
 import { findEntities, pageOf, problemsOf } from './health-tree'
 import { ProblemList } from './problems'
+import { ReportDialog } from './report-dialog'
 import { useHealth } from './use-health'
 
 export function HealthPage(): ReactNode {
@@ -135,6 +137,21 @@ function Tree({ root, selected }: { root: HealthEntity; selected: string | undef
       header: 'Reports',
       className: 'w-full max-w-0 truncate text-muted max-md:hidden',
       cell: ({ entity }) => entity.reports.map(({ property, description }) => description || property).join(' · '),
+    },
+    {
+      header: 'Actions',
+      isHeaderHidden: true,
+      className: 'max-md:hidden',
+      cell: ({ entity }) => (
+        <ActionButton
+          size="sm"
+          variant="ghost"
+          aria-label={`Report on ${entity.id}`}
+          onClick={() => openDialog((onClose) => <ReportDialog entity={entity} onClose={onClose} />)}
+        >
+          Report…
+        </ActionButton>
+      ),
     },
   ]
   return (

@@ -63,6 +63,16 @@ export function NodeActions({ node }: { node: NodeStatus }): ReactNode {
       <ActionMenu
         label={`More actions for ${node.name}`}
         actions={[
+          node.activation === 'active' && {
+            label: 'Pause: place nothing new here',
+            onSelect: () => drain.run({ ...target, intent: 'pause' }),
+          },
+          node.intent === 'pause' && { label: 'Drain: move its primaries away', onSelect: () => drain.run(target) },
+          node.activation !== 'removing' &&
+            node.intent !== 'remove-data' && {
+              label: 'Empty: move every replica away',
+              onSelect: () => drain.run({ ...target, intent: 'remove-data' }),
+            },
           isUp && faultAction('stop-node', target),
           isUp && faultAction('restart-node', target),
           isUp && faultAction('isolate-node', target),
@@ -97,11 +107,13 @@ export function AddNodeDialog({ onClose }: { onClose: () => void }): ReactNode {
   const [faultDomain, setFaultDomain] = useState('')
   const [upgradeDomain, setUpgradeDomain] = useState('')
   const [properties, setProperties] = useState('')
+  const [capacities, setCapacities] = useState('')
   const submit = (): Promise<unknown> =>
     add.submit({
       faultDomain: faultDomain.trim() || undefined,
       upgradeDomain: upgradeDomain.trim() || undefined,
       properties: parseJsonObject<ParameterValue>('Properties', properties),
+      capacities: parseJsonObject<number>('Capacities', capacities),
     })
   return (
     <ActionDialog
@@ -128,6 +140,13 @@ export function AddNodeDialog({ onClose }: { onClose: () => void }): ReactNode {
           placeholder='{ "ssd": true }'
           value={properties}
           onChange={(event) => setProperties(event.target.value)}
+        />
+      </Field>
+      <Field label="Capacities" hint="A JSON object. The loads of its replicas never add up to more.">
+        <Input
+          placeholder='{ "memoryMb": 4096 }'
+          value={capacities}
+          onChange={(event) => setCapacities(event.target.value)}
         />
       </Field>
     </ActionDialog>

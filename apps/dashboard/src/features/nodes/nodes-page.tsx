@@ -156,6 +156,11 @@ function NodePage({ name }: { name: string }): ReactNode {
           {formatCount(node.replicas)}
         </Stat>
         {status.mode === 'embedded' && <Stat label="Disk">{formatBytes(node.diskBytes)}</Stat>}
+        {node.capacities?.map(({ name: resource, used, capacity }) => (
+          <Stat key={resource} label={resource} hint={`of a capacity of ${formatCount(capacity)}`}>
+            {formatCount(used)}
+          </Stat>
+        ))}
       </Stats>
       <Card title="Replicas" isFlush>
         <Table

@@ -4,7 +4,7 @@ import { useState, type ReactNode } from 'react'
 import { ActionButton } from '@/components/ui/button'
 import { ActionDialog } from '@/components/ui/dialog'
 import { openDialog } from '@/components/ui/dialog-host'
-import { Field, Select } from '@/components/ui/form'
+import { Checkbox, Field, Select } from '@/components/ui/form'
 import { Notice } from '@/components/ui/states'
 import { useCluster } from '@/live/status'
 import { trpc } from '@/live/trpc'
@@ -24,6 +24,7 @@ export function MoveReplicaDialog({
   const movePrimary = useCommand(trpc.movePrimary.mutationOptions())
   const moveSecondary = useCommand(trpc.moveSecondary.mutationOptions())
   const [node, setNode] = useState('')
+  const [isIgnoring, setIsIgnoring] = useState(false)
   const holdsReplica = (name: string): boolean => partition.replicas.some((replica) => replica.node === name)
   const options = useCluster()
     .nodes.filter(
@@ -34,7 +35,7 @@ export function MoveReplicaDialog({
       value: name,
       label: `${name} in ${faultDomain}${holdsReplica(name) ? ', which has a secondary' : ''}`,
     }))
-  const move = { partition: partition.id, to: node || undefined }
+  const move = { partition: partition.id, to: node || undefined, ignoreConstraints: node !== '' && isIgnoring }
   return (
     <ActionDialog
       title={`Move the ${isPrimary ? 'primary' : 'secondary'} off ${from}`}
@@ -50,6 +51,9 @@ export function MoveReplicaDialog({
       <Field label="To">
         <Select placeholder="The best node" value={node} options={options} onChange={setNode} />
       </Field>
+      <Checkbox checked={node !== '' && isIgnoring} disabled={node === ''} onChange={setIsIgnoring}>
+        Ignore placement constraints, while balancing leaves this move alone
+      </Checkbox>
     </ActionDialog>
   )
 }

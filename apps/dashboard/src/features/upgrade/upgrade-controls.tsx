@@ -1,11 +1,12 @@
 'use client'
-import type { AppStatus } from '@ripstop/core'
-import { Pause, Play, Undo2 } from 'lucide-react'
+import type { AppStatus, Upgrade } from '@ripstop/core'
+import { Pause, Play, SlidersHorizontal, Undo2 } from 'lucide-react'
 import { useRouter } from 'next/navigation'
-import type { ReactNode } from 'react'
+import { useState, type ReactNode } from 'react'
 import { ActionButton } from '@/components/ui/button'
 import { ActionDialog } from '@/components/ui/dialog'
 import { openDialog } from '@/components/ui/dialog-host'
+import { draftOf, PolicyFields, policyOf } from '@/features/deploy/policy-fields'
 import { isUpgrading } from '@/lib/cluster'
 import { routes } from '@/lib/routes'
 import { trpc } from '@/live/trpc'
@@ -38,6 +39,35 @@ export function PauseOrResumeButton({ app }: { app: AppStatus }): ReactNode {
       </ActionButton>
     )
   return null
+}
+
+export function ChangePolicyButton({ app: { upgrade } }: { app: AppStatus }): ReactNode {
+  if (upgrade?.state !== 'rollingForward' && upgrade?.state !== 'paused') return null
+  return (
+    <ActionButton
+      size="sm"
+      icon={<SlidersHorizontal />}
+      onClick={() => openDialog((onClose) => <ChangePolicyDialog upgrade={upgrade} onClose={onClose} />)}
+    >
+      Change policy…
+    </ActionButton>
+  )
+}
+
+function ChangePolicyDialog({ upgrade, onClose }: { upgrade: Upgrade; onClose: () => void }): ReactNode {
+  const control = useCommand(trpc.controlUpgrade.mutationOptions(), { hasOwnPage: true, success: 'Policy changed' })
+  const [draft, setDraft] = useState(draftOf(upgrade.policy))
+  return (
+    <ActionDialog
+      title={`Change the policy of the upgrade to ${upgrade.toVersion}`}
+      description="It applies at once, and time that has passed still counts. A time left empty stays as it is."
+      submitLabel="Change policy"
+      onSubmit={() => control.submit({ app: upgrade.app, action: 'update', policy: policyOf(draft) })}
+      onClose={onClose}
+    >
+      <PolicyFields draft={draft} onChange={setDraft} />
+    </ActionDialog>
+  )
 }
 
 /** Undoes the running upgrade, or else the last one. It is absent when there is nothing to go back to. */

@@ -15,7 +15,7 @@ import { cn } from '@/lib/cn'
 import { formatDuration, humanize, SECOND_MS } from '@/lib/format'
 import { routes } from '@/lib/routes'
 import { useCluster } from '@/live/status'
-import { PauseOrResumeButton, RollBackButton } from './upgrade-controls'
+import { ChangePolicyButton, PauseOrResumeButton, RollBackButton } from './upgrade-controls'
 
 const WORK_STEPS: DomainStep[] = ['movingPrimaries', 'restarting', 'returningPrimaries', 'checkingHealth']
 const RESTING_TONES: Partial<Record<DomainStep, Tone>> = { pending: 'neutral', done: 'ok', rolledBack: 'warning' }
@@ -69,6 +69,7 @@ export function UpgradeProgress({ app, upgrade }: { app: AppStatus; upgrade: Upg
           {upgrade.id === app.upgrade?.id && (
             <>
               <PauseOrResumeButton app={app} />
+              <ChangePolicyButton app={app} />
               <RollBackButton app={app} />
             </>
           )}
