@@ -90,6 +90,30 @@ test('an actor is found by id, called, watched, deactivated and deleted', async 
   await expect(page.getByText('Nothing stored')).toBeVisible()
 })
 
+test('a service with many partitions is summed up on the map, paged on the timeline, and sorted', async ({
+  page,
+  cluster,
+}) => {
+  const source = `import { defineActor, defineApp } from 'ripstop'
+    export default defineApp({ name: 'many', version: '1.0.0', actors: [defineActor({ name: 'A', partitions: 120, methods: {} })] })`
+  await cluster.mustRun('deploy', cluster.writeApp(source))
+  await expect(page.getByRole('row', { name: /120 partitions/ })).toContainText(/\d+ primaries/)
+
+  await link(card(page, 'Cluster map'), 'many').click()
+  await button(card(page, 'Partitions'), 'Partition').dblclick()
+  await expect(rows(page, 'Partitions').first()).toContainText('many/A/119')
+  expect(await rows(page, 'Partitions').count()).toBeLessThan(60)
+
+  await link(page.getByRole('main'), 'Timeline').click()
+  await expect(link(page, 'many/A/0')).toBeVisible()
+  await button(page, 'Next').click()
+  await expect(link(page, 'many/A/50')).toBeVisible()
+  await expect(link(page, 'many/A/0')).toBeHidden()
+  await field(page, 'Partition').focus()
+  await field(page, 'Partition').selectOption('many/A/119')
+  await expect(page.getByRole('group', { name: /^many\/A\/119 on/ }).first()).toBeVisible()
+})
+
 test('odd keys, values, ids and errors are shown as the text that they are', async ({ page, cluster }) => {
   const injected = page.locator('img[src="x"]')
   await cluster.post('lab/services/Store/fillOdd')

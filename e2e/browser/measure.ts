@@ -17,6 +17,8 @@ const { values: flags } = parseArgs({
   },
 })
 const KEYS_PER_CALL = 10_000
+const WATCHED_PAGES = ['/', '/events', '/timeline'] as const
+const SAMPLES = 5
 const PARTITION = 'wide/Counter/500'
 
 /** Each address, with an element that it has only once its data has come. */
@@ -85,22 +87,24 @@ async function measureRoleChanges(page: Page, cluster: TestCluster): Promise<voi
   console.log(`${'A role change shows after'.padEnd(36)} ${summary(times)}`)
 }
 
-/** Primaries keep moving, so that events flow, while the tab goes from page to page. */
+/** The tab stays on each of its busiest pages while primaries move, one after another, to keep events flowing. */
 async function watchMemory(page: Page, cluster: TestCluster): Promise<void> {
   const session = await page.context().newCDPSession(page)
-  const pages = Object.entries(PAGES)
-  const startedAt = Date.now()
-  for (let tour = 0; Date.now() - startedAt < Number(flags['watch-seconds']) * 1_000; tour++) {
-    for (const [index, [address, selector]] of pages.entries()) {
-      await open(page, address, selector)
-      await cluster.mutate('movePrimary', { partition: `wide/Counter/${(tour * pages.length + index) % 1_000}` })
-      await delay(1_000)
+  const stepMs = (Number(flags['watch-seconds']) * 1_000) / WATCHED_PAGES.length / SAMPLES
+  let moves = 0
+  for (const address of WATCHED_PAGES) {
+    await open(page, address, PAGES[address])
+    const samples: string[] = []
+    while (samples.length < SAMPLES) {
+      for (const end = Date.now() + stepMs; Date.now() < end; await delay(20)) {
+        await cluster.mutate('movePrimary', { partition: `wide/Counter/${moves++ % 1_000}` })
+      }
+      await session.send('HeapProfiler.collectGarbage')
+      const { usedSize } = await session.send('Runtime.getHeapUsage')
+      const { nodes } = await session.send('Memory.getDOMCounters')
+      samples.push(`${(usedSize / 2 ** 20).toFixed(1)} MiB, ${nodes} nodes`)
     }
-    await session.send('HeapProfiler.collectGarbage')
-    const { usedSize } = await session.send('Runtime.getHeapUsage')
-    const { nodes } = await session.send('Memory.getDOMCounters')
-    const seconds = Math.round((Date.now() - startedAt) / 1_000)
-    console.log(`After ${seconds} s: ${(usedSize / 2 ** 20).toFixed(1)} MiB of heap, ${nodes} DOM nodes`)
+    console.log(`${address.padEnd(12)} ${samples.join(' | ')} (${moves} moves so far)`)
   }
 }
 
@@ -118,9 +122,11 @@ try {
   await calls.waitFor()
   await delay(5_000)
   console.log(`${await calls.innerText()} calls a second; the machine's load average is ${loadavg()[0]}`)
-  await measurePages(page)
-  await measureRoleChanges(page, cluster)
-  await watchMemory(page, cluster)
+  if (Number(flags.rounds) > 0) {
+    await measurePages(page)
+    await measureRoleChanges(page, cluster)
+  }
+  if (Number(flags['watch-seconds']) > 0) await watchMemory(page, cluster)
 } finally {
   await browser.close()
   await cluster.dispose()

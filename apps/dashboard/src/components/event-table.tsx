@@ -58,6 +58,7 @@ const COLUMNS: Column<StoredEvent>[] = [
           <ToneIcon tone={event.severity} label={humanize(event.severity)} />
         )}
         <span className="max-md:line-clamp-3 max-md:whitespace-normal max-md:wrap-anywhere md:truncate">
+          {event.partition && <span className="text-muted md:hidden">{event.partition}: </span>}
           {event.message}
         </span>
       </button>

@@ -24,7 +24,7 @@ export function quote(text: string): string {
 }
 
 export function leafText({ type, text }: LeafView): string {
-  return type === 'string' ? quote(text) : text
+  return type === 'string' ? quote(text) : type === 'bigint' ? `${text}n` : text
 }
 
 /** A property name is quoted unless code could do without. The keys of other branches come written as code. */

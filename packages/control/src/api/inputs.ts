@@ -192,6 +192,8 @@ export const eventQuery = z.strictObject({
 export const timelineQuery = z.strictObject({
   ...place,
   service: name.optional(),
+  /** Any of these, unless `partition` is given. */
+  partitions: z.array(name).max(100).optional(),
   from: time,
   to: time.optional(),
   limit: z.int().min(1).max(20_000).optional(),

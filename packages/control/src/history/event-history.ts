@@ -140,10 +140,16 @@ export class EventHistory {
     return this.read(where, query, (row) => mentions(search, row.message))
   }
 
-  async timeline({ from, to, app, service, partition, node, limit = 5_000 }: TimelineQuery): Promise<Timeline> {
+  async timeline(query: TimelineQuery): Promise<Timeline> {
+    const { from, to, app, service, partition, partitions, node, limit = 5_000 } = query
     const ofApp = app ?? partition?.split('/')[0]
     // A service may be named with or without its app.
-    const lanes = { app, partition, node, service: service?.includes('/') ? service : service && `${app}/${service}` }
+    const lanes = {
+      app,
+      partition: partition ?? (partitions && { in: partitions }),
+      node,
+      service: service?.includes('/') ? service : service && `${app}/${service}`,
+    }
     const around: Prisma.EventWhereInput[] = [
       { type: { in: ['nodeDown', 'nodeUp'] }, node },
       { type: { in: ['engineStarted', 'fault', 'chaos'] } },

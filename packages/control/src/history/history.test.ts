@@ -123,7 +123,7 @@ describe('events', () => {
     history.add(event(3, { type: 'upgrade', app: 'a' }))
     history.add(event(4, { type: 'upgrade', app: 'b' }))
     history.add(event(5, { type: 'nodeDown', node: 'n0' }))
-    for (const filter of [{ partition: 'a/S/0' }, { app: 'a', service: 'S' }]) {
+    for (const filter of [{ partition: 'a/S/0' }, { app: 'a', service: 'S' }, { app: 'a', partitions: ['a/S/0'] }]) {
       expect((await history.timeline({ from: 0, ...filter })).events.map(({ at }) => at)).toEqual([1, 3, 5])
     }
   })

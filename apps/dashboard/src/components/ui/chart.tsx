@@ -1,6 +1,16 @@
 'use client'
 import { memo, type ReactNode } from 'react'
-import { Area, AreaChart, CartesianGrid, ReferenceArea, ReferenceLine, Tooltip, XAxis, YAxis } from 'recharts'
+import {
+  Area,
+  AreaChart,
+  CartesianGrid,
+  ReferenceArea,
+  ReferenceLine,
+  Tooltip,
+  XAxis,
+  YAxis,
+  type YAxisProps,
+} from 'recharts'
 import { formatCompact, formatTime } from '@/lib/format'
 import { timeTicks } from '@/lib/time-ticks'
 
@@ -30,6 +40,8 @@ interface ChartProps {
   to?: number
   markers?: readonly ChartMarker[]
   isStacked?: boolean
+  /** For values above 0 that span orders of magnitude, where one spike would flatten all the rest. */
+  isLogarithmic?: boolean
   height?: number
   /** Charts with the same id share their cursor. */
   syncId?: string
@@ -46,6 +58,16 @@ const TOOLTIP = {
   padding: '6px 10px',
 }
 
+const LINEAR_AXIS: YAxisProps = { tickCount: 4, niceTicks: 'snap125' }
+
+/** From the power of ten below the values to the one above them. */
+function logarithmicAxis(values: number[]): YAxisProps {
+  const lowest = Math.floor(Math.log10(Math.min(...values)))
+  const highest = Math.max(lowest + 1, Math.ceil(Math.log10(Math.max(...values))))
+  const ticks = Array.from({ length: highest - lowest + 1 }, (_, step) => 10 ** (lowest + step))
+  return { scale: 'log', domain: [10 ** lowest, 10 ** highest], ticks }
+}
+
 export function seriesColor(index: number): string {
   return `var(--color-series-${(index % 6) + 1})`
 }
@@ -60,6 +82,7 @@ export const TimeSeriesChart = memo(function TimeSeriesChart({
   to = points.at(-1)?.at ?? 0,
   markers,
   isStacked,
+  isLogarithmic,
   height = 150,
   syncId,
 }: ChartProps): ReactNode {
@@ -68,10 +91,10 @@ export const TimeSeriesChart = memo(function TimeSeriesChart({
     color: line.color ?? seriesColor(index),
     dash: DASHES[index % DASHES.length],
   }))
-  const hasValues = points.some((point) => series.some(({ key }) => point[key] !== undefined))
+  const values = points.flatMap((point) => series.flatMap(({ key }) => point[key] ?? []))
   return (
     <figure aria-label={label} className="min-w-0">
-      {hasValues ? (
+      {values.length > 0 ? (
         <AreaChart
           responsive
           title={label}
@@ -96,8 +119,7 @@ export const TimeSeriesChart = memo(function TimeSeriesChart({
           <YAxis
             tickFormatter={format}
             tick={TICK}
-            tickCount={4}
-            niceTicks="snap125"
+            {...(isLogarithmic ? logarithmicAxis(values) : LINEAR_AXIS)}
             tickLine={false}
             axisLine={false}
             width={54}
@@ -141,7 +163,7 @@ export const TimeSeriesChart = memo(function TimeSeriesChart({
               strokeWidth={1.5}
               strokeDasharray={line.dash}
               fill={line.color}
-              fillOpacity={isStacked ? 0.25 : index === 0 ? 0.1 : 0}
+              fillOpacity={isStacked ? 0.25 : index === 0 && !isLogarithmic ? 0.1 : 0}
               isAnimationActive={false}
             />
           ))}

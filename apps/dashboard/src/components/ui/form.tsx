@@ -1,7 +1,7 @@
 'use client'
 import { Search } from 'lucide-react'
 import { ToggleGroup } from 'radix-ui'
-import { createContext, use, useEffect, useId, useRef, type ComponentProps, type ReactNode } from 'react'
+import { createContext, use, useEffect, useId, useRef, useState, type ComponentProps, type ReactNode } from 'react'
 import { cn } from '@/lib/cn'
 import { parseDuration } from '@/lib/format'
 
@@ -98,6 +98,9 @@ type SelectProps<Value extends string> = Omit<ComponentProps<'select'>, 'value' 
   placeholder?: string
 }
 
+/** A longer list is filled in only when the pointer or the focus reaches it, since it would slow its page down. */
+const EAGER_OPTIONS = 100
+
 export function Select<Value extends string>({
   value,
   onChange,
@@ -106,7 +109,9 @@ export function Select<Value extends string>({
   className,
   ...props
 }: SelectProps<Value>): ReactNode {
-  const choices = labelled(options)
+  const [isReached, setReached] = useState(false)
+  const isWhole = isReached || options.length <= EAGER_OPTIONS
+  const choices = labelled(options).filter((choice) => isWhole || choice.value === value)
   // A shared link may name something that is gone. Showing another option in its place would mislead.
   if (value && !choices.some((choice) => choice.value === value)) choices.push({ value, label: value })
   return (
@@ -114,6 +119,8 @@ export function Select<Value extends string>({
       {...use(FieldContext)}
       value={value ?? ''}
       onChange={(event) => onChange(event.target.value as Value)}
+      onFocus={() => setReached(true)}
+      onPointerEnter={() => setReached(true)}
       className={cn(CONTROL, 'h-8 px-2', className)}
       {...props}
     >

@@ -1,10 +1,12 @@
 'use client'
+import type { ActorAddress } from '@ripstop/core'
 import { useQueries } from '@tanstack/react-query'
 import { useRouter } from 'next/navigation'
 import { useEffect, useState, type KeyboardEvent, type ReactNode } from 'react'
 import { Dialog } from '@/components/ui/dialog'
 import { openDialog } from '@/components/ui/dialog-host'
 import { Input } from '@/components/ui/form'
+import { compareNames } from '@/lib/cluster'
 import { routes } from '@/lib/routes'
 import { useDebounced } from '@/lib/use-debounced'
 import { useCluster } from '@/live/status'
@@ -32,13 +34,20 @@ function useActorDestinations(text: string): { actors: Destination[]; isSearchin
   const searches = actorSearches(useCluster(), settled)
   const answers = useQueries({ queries: searches.map((search) => trpc.actors.queryOptions({ ...search, limit: 5 })) })
   if (settled !== text) return { actors: [], isSearching: true }
-  const actors = searches.flatMap(({ app, type }, index) =>
-    (answers[index]?.data?.items ?? []).map(({ id, idKind }) => ({
-      kind: 'Actor',
+  const actors = searches.flatMap(({ app, type, prefix }, index) => {
+    const { items = [], nextCursor } = answers[index]?.data ?? {}
+    const toActor = (kind: string, id: string, idKind?: ActorAddress['idKind']): Destination => ({
+      kind,
       label: `${app}/${type}/${id}`,
       href: routes.actors({ app, type, id, idKind }),
-    })),
-  )
+    })
+    const found = items
+      .toSorted((a, b) => compareNames(a.id, b.id))
+      .map(({ id, idKind }) => toActor('Actor', id, idKind))
+    // Ids come in no order across partitions, so the very one that was typed may be past this page.
+    const mayBeHidden = nextCursor !== undefined && prefix !== '' && !items.some(({ id }) => id === prefix)
+    return mayBeHidden ? [toActor('Open by id', prefix), ...found] : found
+  })
   return { actors, isSearching: answers.some((answer) => answer.isPending) }
 }
 

@@ -58,7 +58,17 @@ const Plot = memo(function Plot({
 }: Omit<TrafficChartProps, 'frames' | 'actions'> & { frames: readonly MetricsFrame[] }): ReactNode {
   const { title, format, series } = PLOTS[plot]
   const points = useMemo(() => trafficPoints(frames, service), [frames, service])
-  return <TimeSeriesChart label={title} points={points} series={series} format={format} syncId="traffic" {...view} />
+  return (
+    <TimeSeriesChart
+      label={title}
+      points={points}
+      series={series}
+      format={format}
+      isLogarithmic={plot === 'latency'}
+      syncId="traffic"
+      {...view}
+    />
+  )
 })
 
 /** Three figures for a strip of stats. */

@@ -21,9 +21,11 @@ interface TimelineProps {
   filter: TimelineFilter
   /** Leaves out lanes in which no hook failed or is stuck. */
   isTroubleOnly?: boolean
+  /** Goes under the lanes. */
+  children?: ReactNode
 }
 
-export function Timeline({ title, filter, isTroubleOnly }: TimelineProps): ReactNode {
+export function Timeline({ title, filter, isTroubleOnly, children }: TimelineProps): ReactNode {
   const viewport = useViewport()
   const events = useTimelineEvents(filter, viewport.settled)
   const [selection, setSelection] = useState<Selection>()
@@ -60,6 +62,7 @@ export function Timeline({ title, filter, isTroubleOnly }: TimelineProps): React
           />
         )}
       </Loaded>
+      {children}
       {selection && (
         <Details
           selection={selection}

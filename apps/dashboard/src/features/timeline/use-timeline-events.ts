@@ -11,6 +11,8 @@ import type { Viewport } from './view'
 export interface TimelineFilter {
   app?: string
   partition?: string
+  /** One page of a large cluster's partitions. */
+  partitions?: string[]
   node?: string
 }
 
@@ -18,10 +20,13 @@ const LOAD_LIMIT = 10_000
 /** A guard for a burst between two loads. Each load drops what has left the view. */
 const MAX_EVENTS = 50_000
 
-function belongs(event: StoredEvent, { app, partition, node }: TimelineFilter): boolean {
+function belongs(event: StoredEvent, { app, partition, partitions, node }: TimelineFilter): boolean {
+  const isOfPartition = partition
+    ? partition === event.partition
+    : (partitions?.includes(event.partition ?? '') ?? true)
   const isOfApp = !app || app === (event.app ?? event.partition?.split('/')[0])
   const isOfNode = !node || node === event.node
-  if (LANE_TYPES.includes(event.type)) return isOfApp && isOfNode && (!partition || partition === event.partition)
+  if (LANE_TYPES.includes(event.type)) return isOfApp && isOfNode && isOfPartition
   if (event.type === 'upgrade') return isOfApp
   return event.type === 'nodeDown' || event.type === 'nodeUp' ? isOfNode : MARKER_TYPES.includes(event.type)
 }
