@@ -55,7 +55,7 @@ test('a collection can be opened inside a transaction, and only as its own kind'
   inCall(async (ctx) => {
     await ctx.state.transact(async (tx) => (await ctx.state.dictionary('new')).set(tx, 'k', 1))
     await expectFailure(ctx.state.queue('new'), 'invalidOperation', '"new" is a dictionary, not a queue')
-    for (const name of ['', 'x'.repeat(257), '\ud800', 0, undefined]) {
+    for (const name of ['', 'x'.repeat(257), '\ud800', '\uFEFFname', 0, undefined]) {
       await expectFailure(ctx.state.dictionary(name), 'invalidArgument', "A collection's name")
       await expectFailure(ctx.state.remove(name), 'invalidArgument', "A collection's name")
     }

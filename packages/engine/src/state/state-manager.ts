@@ -171,6 +171,10 @@ export class ScopedState implements StateManager, CollectionSource {
 }
 
 function checkName(name: string): void {
+  // The log's decoder would drop it, and the copies would then disagree on the name.
+  if (typeof name === 'string' && name.startsWith('\uFEFF')) {
+    throw new RipstopError('invalidArgument', "A collection's name cannot start with a byte order mark")
+  }
   if (typeof name === 'string' && name !== '' && name.length <= MAX_NAME_LENGTH && name.isWellFormed()) return
   throw new RipstopError(
     'invalidArgument',

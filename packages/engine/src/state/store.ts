@@ -1,4 +1,5 @@
-import { Packr } from 'msgpackr'
+// Not the main entry: its native decoder gives slices of one long string, which pin it and compare four times slower.
+import { Packr } from 'msgpackr/pack'
 import type { StateMachine } from '../backend.js'
 import { createRows, type Rows } from './rows.js'
 
