@@ -3,10 +3,11 @@ import { parseArgs } from 'node:util'
 import { measurePolicyOverhead } from './policy-overhead.js'
 import { postgres, postgresFailover } from './postgres.js'
 import { activations, messaging, reminders } from './scenarios/actors.js'
-import { calls, client, overload, values } from './scenarios/calls.js'
+import { calls, client, connections, values } from './scenarios/calls.js'
 import { commands, failover, partitions } from './scenarios/cluster.js'
 import { transactions, ycsb } from './scenarios/collections.js'
 import { largeState } from './scenarios/large-state.js'
+import { overload } from './scenarios/overload.js'
 import { soak } from './scenarios/soak.js'
 import type { Scenario } from './tools/stage.js'
 
@@ -24,6 +25,7 @@ const USUAL: Record<string, Scenario> = {
   calls,
   client,
   values,
+  connections,
   overload,
   ycsb,
   transactions,

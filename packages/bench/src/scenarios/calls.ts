@@ -93,22 +93,13 @@ export const values: Scenario = (options) =>
     }
   })
 
-/** Callers that do not wait for replies offer twice the peak rate, in slices of 10 ms. */
-export const overload: Scenario = (options) =>
+export const connections: Scenario = (options) =>
   Stage.use(options, async (stage) => {
-    const { report, durationMs } = options
     const { gatewayUrl, token } = stage.cluster
-    const post = (caller: HttpCaller): Promise<number> => caller.post(pathOf(randomBelow(1_000)), '[1]')
-    report('peak, 256 connections', (await overHttp(gatewayUrl, token, 256, durationMs, post)).perSecond, '/s')
-    const before = stage.residentBytes()
-    const statuses = new Map<number, number>()
-    const count = async (caller: HttpCaller): Promise<void> => {
-      const status = await post(caller)
-      statuses.set(status, (statuses.get(status) ?? 0) + 1)
+    for (const count of [256, 8_000]) {
+      const post = (caller: HttpCaller): Promise<void> => mustPost(caller, pathOf(randomBelow(1_000)))
+      const { perSecond, p99Ms } = await overHttp(gatewayUrl, token, count, options.durationMs, post)
+      const resident = `resident ${(stage.residentBytes() / 2 ** 20).toFixed(0)} MiB`
+      options.report(`gateway, ${count} connections`, perSecond, `/s (p99 ${p99Ms.toFixed(0)} ms, ${resident})`)
     }
-    const { perSecond, p99Ms } = await overHttp(gatewayUrl, token, 8_000, durationMs, count)
-    const served = (statuses.get(200) ?? 0) / [...statuses.values()].reduce((sum, each) => sum + each)
-    report('served, 8,000 connections', perSecond * served, `/s (p99 ${p99Ms.toFixed(0)} ms)`)
-    report('refused with 429', statuses.get(429) ?? 0, 'calls')
-    report('growth of resident memory', (stage.residentBytes() - before) / 2 ** 20, 'MiB')
   })
