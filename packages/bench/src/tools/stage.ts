@@ -13,7 +13,7 @@ export interface BenchOptions {
   scale: number
   durationMs: number
   /** Prints one figure. */
-  report(what: string, value: number, unit: string): void
+  report(this: void, what: string, value: number, unit: string): void
 }
 
 export type Scenario = (options: BenchOptions) => Promise<void>
