@@ -29,8 +29,8 @@ for (const { name, create, isSkipped } of KINDS) {
       kind = await create()
       rig = new Rig(kind, [1, 2])
     })
-    afterEach(() => {
-      rig.dispose()
+    afterEach(async () => {
+      await rig.dispose()
       expect(rig.failures).toEqual([])
     })
 
@@ -57,7 +57,7 @@ for (const { name, create, isSkipped } of KINDS) {
     test('a new primary has all that was committed before it may append', async () => {
       await rig.startAll()
       await Promise.all(numbered(100).map((item) => rig.append('a', item)))
-      rig.crash('a')
+      await rig.crash('a')
       const next = rig.best()
       await rig.elect(next, 2)
       expect(rig.items(next)).toEqual(numbered(100))
@@ -117,7 +117,7 @@ for (const { name, create, isSkipped } of KINDS) {
     test('what was committed survives the crash of every node', async () => {
       await rig.startAll()
       for (const item of numbered(20)) await rig.append('a', item)
-      for (const node of NODES) rig.crash(node)
+      for (const node of NODES) await rig.crash(node)
       for (const node of NODES) await rig.start(node, false)
       await rig.elect(rig.best(), 2)
       await rig.converge(NODES, numbered(20))

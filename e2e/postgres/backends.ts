@@ -1,16 +1,18 @@
 // The two back ends behind one face, with nodes that are no more than their logs.
 import { join } from 'node:path'
 import { DEFAULT_SETTINGS, type Settings, systemClock } from '@ripstop/core'
-import type {
-  BlobStore,
-  LogBackend,
-  LogBackendOptions,
-  Membership,
-  MetadataStore,
-  ReplicaLog,
-  StateMachine,
-} from '../../packages/engine/src/backend.js'
-import { QuorumBackend } from '../../packages/engine/src/replication/quorum-backend.js'
+import {
+  type BlobStore,
+  type Environment,
+  Fence,
+  type LogBackend,
+  type LogBackendOptions,
+  type Membership,
+  type MetadataStore,
+  QuorumBackend,
+  type ReplicaLog,
+  type StateMachine,
+} from '@ripstop/engine'
 import { NodeFolders } from '../../packages/engine/src/storage/node-folders.js'
 import { createDisk } from '../../packages/host/src/environment/disk.js'
 import {
@@ -21,7 +23,7 @@ import {
   PostgresBackend,
   PostgresBlobs,
   PostgresMetadata,
-} from '../../packages/postgres/src/index.js'
+} from '@ripstop/postgres'
 import { makeTempFolder, removeFolder, until } from '../process/harness.js'
 
 const SETTINGS: Settings = { ...DEFAULT_SETTINGS, checkpointBytes: 64 * 1024, catchUpBytes: 4 * 1024 }
@@ -52,7 +54,7 @@ export class List implements StateMachine {
 }
 
 export interface Kind {
-  createLogs(options: LogBackendOptions<List>, isAlive: () => boolean): { logs: LogBackend<List>; end(): void }
+  createLogs(options: LogBackendOptions<List>): { logs: LogBackend<List>; end(): void | Promise<void> }
   /** What a manager that starts now would use. */
   newManager(): Promise<{ metadata: MetadataStore; blobs: BlobStore }>
   dispose(): void
@@ -62,14 +64,9 @@ export function embedded(): Kind {
   const folder = makeTempFolder()
   const diskOf = (node: string) => createDisk(join(folder, node), folder)
   return {
-    createLogs(options, isAlive) {
-      const clock = {
-        ...systemClock,
-        setTimer: (delayMs: number, callback: () => void) =>
-          systemClock.setTimer(delayMs, () => isAlive() && callback()),
-        defer: (callback: () => void) => systemClock.defer(() => isAlive() && callback()),
-      }
-      return { logs: new QuorumBackend({ clock, disk: diskOf(options.node) }, SETTINGS, options, 'disk'), end() {} }
+    createLogs(options) {
+      const fence = new Fence({ clock: systemClock, disk: diskOf(options.node) } as Environment)
+      return { logs: new QuorumBackend(fence.environment, SETTINGS, options, 'disk'), end: () => fence.close() }
     },
     async newManager() {
       const folders = new NodeFolders({ diskOf, existing: NODES, nodesOf: () => NODES, initial: new Map() })
@@ -115,16 +112,13 @@ export class Rig {
 
   async start(name: string, canCreate = true): Promise<void> {
     const isAlive = (): boolean => this.nodes.get(name) === node
-    const node: ReturnType<Kind['createLogs']> = this.kind.createLogs(
-      {
-        node: name,
-        incarnation: ++this.starts,
-        send: (to, message) => setImmediate(() => isAlive() && this.nodes.get(to)?.logs.receive(name, message)),
-        createMachine: () => new List(),
-        fail: (error) => isAlive() && this.failures.push(error),
-      },
-      isAlive,
-    )
+    const node: ReturnType<Kind['createLogs']> = this.kind.createLogs({
+      node: name,
+      incarnation: ++this.starts,
+      send: (to, message) => setImmediate(() => isAlive() && this.nodes.get(to)?.logs.receive(name, message)),
+      createMachine: () => new List(),
+      fail: (error) => isAlive() && this.failures.push(error),
+    })
     this.nodes.set(name, node)
     await node.logs.recover()
     for (const partition of this.partitions) {
@@ -140,9 +134,10 @@ export class Rig {
     await this.elect('a', 1)
   }
 
-  crash(name: string): void {
-    this.nodes.get(name)?.end()
+  async crash(name: string): Promise<void> {
+    const node = this.nodes.get(name)
     this.nodes.delete(name)
+    await node?.end()
   }
 
   log(name: string, partition = 1): ReplicaLog<List> {
@@ -201,8 +196,8 @@ export class Rig {
     await until(() => names.every(holds), `${names.join(', ')} to hold the ${items.length} items`)
   }
 
-  dispose(): void {
-    for (const name of [...this.nodes.keys()]) this.crash(name)
+  async dispose(): Promise<void> {
+    for (const name of [...this.nodes.keys()]) await this.crash(name)
     this.kind.dispose()
   }
 }

@@ -1,7 +1,8 @@
 // What can go wrong with PostgreSQL itself, under the log and the metadata.
+import { messageOf } from '@ripstop/core'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
-import { Database, openSchema, parseServers, risksOf } from '../../packages/postgres/src/index.js'
-import type { PostgresMetadata } from '../../packages/postgres/src/index.js'
+import { Database, openSchema, parseServers, risksOf } from '@ripstop/postgres'
+import type { PostgresMetadata } from '@ripstop/postgres'
 import { until } from '../process/harness.js'
 import { NODES, postgres, Rig } from './backends.js'
 import { canRun, PASSWORD, TestPostgres } from './server.js'
@@ -166,7 +167,7 @@ describe.skipIf(!canRun('The tests of a failing database'))('PostgreSQL', () => 
     await until(async () => (await primary.query(WAITING_FOR_STANDBY))[0], 'the claim to wait')
     expect(isAcknowledged).toBe(false)
 
-    rig.crash('a')
+    await rig.crash('a')
     rig.log('c').suspend()
     await primary.kill()
     await standby.launch()
@@ -186,7 +187,7 @@ describe.skipIf(!canRun('The tests of a failing database'))('PostgreSQL', () => 
     await rig.append('a', 'lost')
     await shared.query('update ripstop.partitions set head = 1; delete from ripstop.log where last = 2', name)
     void rig.append('a', 'next')
-    expect(String(await until(() => rig.failures[0], 'the failure'))).toContain('has lost acknowledged writes')
+    expect(messageOf(await until(() => rig.failures[0], 'the failure'))).toContain('has lost acknowledged writes')
     await rig.converge(['b', 'c'], ['kept'])
   })
 })

@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { type AddressInfo, connect, createServer } from 'node:net'
 import { expect, onTestFinished, test } from 'vitest'
 import { InProcessNetwork } from '../../packages/host/src/environment/network.js'
-import { isAnswering, PeerNetwork } from '../../packages/postgres/src/index.js'
+import { isAnswering, PeerNetwork } from '@ripstop/postgres'
 import { until } from '../process/harness.js'
 
 const KEY = randomBytes(32)

@@ -39,7 +39,7 @@ async function onCluster(work: (cluster: PostgresCluster, server: TestPostgres) 
 interface Target {
   url: string
   token: string
-  pathOf(key: number): string
+  pathOf: (key: number) => string
 }
 
 async function load(
