@@ -88,6 +88,8 @@ export class Member implements Lease {
   }
 
   beat(samples?: Samples): void {
+    // The answer would bring the map, and a node that is still reading its files must not act on that.
+    if (!this.isStarted) return
     const { incarnation, term, revision, telemetry } = this
     this.link.send<Heartbeat>(MANAGER, {
       type: 'heartbeat',

@@ -42,9 +42,20 @@ test('the manager starts though the disk of one node cannot be read', async () =
   })
 })
 
-test('a monitored upgrade does not complete while no node can try it', async () => {
+test.each([
+  ['no node can try it', false],
+  ['one of its services runs nowhere', true],
+])('a monitored upgrade does not complete while %s', async (_, isCounterUp) => {
   await simulate({ app }, async (cluster) => {
-    cluster.faults.isolate('manager')
+    const { replicas } = await cluster.partition('shop/Counter/0')
+    const heard = isCounterUp ? replicas.map(({ node }) => node) : []
+    await cluster.api.updateService({
+      app: 'shop',
+      service: 'Canary',
+      placement: { name: cluster.nodes.filter((node) => !heard.includes(node)) },
+    })
+    await cluster.settle()
+    cluster.faults.isolate('manager', ...heard)
     await cluster.sleep(2_000)
     const upgrading = cluster.deploy(appAt('broken'))
     await cluster.sleep(60_000)
@@ -76,5 +87,24 @@ test('an app that is restored under another name still knows the calls that it h
     await cluster.wait(api.restore({ app: 'copy', manifest, chunks: [[staged]] }))
     await cluster.bundle(app, 'copy')
     expect(await add('copy')).toBe(1)
+  })
+})
+
+test('a node that is stopped while it reads its files does not act on the map', async () => {
+  await simulate({ app, nodes: 3 }, async (cluster) => {
+    const { faults } = cluster
+    await cluster.actor(Counter, 'a').add(1)
+    await faults.crashNode('node-0')
+    const endSlowness = faults.slowDisk('node-0', 1_000)
+    const starting = faults.startNode('node-0')
+    await cluster.sleep(10)
+    const speakers = new Set()
+    faults.filter('nothing is dropped', (from) => void speakers.add(from))
+    await faults.stopProcess('graceful')
+    await starting
+    expect(speakers).not.toContain('node-0')
+    endSlowness()
+    await cluster.heal()
+    expect(await cluster.actor(Counter, 'a').add(0)).toBe(1)
   })
 })

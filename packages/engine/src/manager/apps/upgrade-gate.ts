@@ -104,18 +104,25 @@ export function findNewProblem(context: ManagerContext, app: AppRecord, upgrade:
   return state === 'error' ? reasons.at(-1) : undefined
 }
 
-/** Set unless some node runs the new version, and every replica that is up has moved to it. */
-export function whyUntried({ map, view }: ManagerContext, { app, to, toVersion }: UpgradeRecord): Obstacle | undefined {
-  let isTried = map.release(to)?.manifest.services.length === 0
+/** Set unless each service runs the new version somewhere, and every replica that is up has moved to it. */
+export function whyUntried(context: ManagerContext, upgrade: UpgradeRecord): Obstacle | undefined {
+  const { map, view } = context
+  const { app, to, toVersion } = upgrade
+  const untried = new Set(map.release(to)?.manifest.services.map(({ name }) => name))
   for (const record of map.partitionsOf(app)) {
+    if (view.eligibleNodes(record).length === 0 || isKnownQuorumLoss(context, upgrade, record))
+      untried.delete(record.service)
     for (const replica of replicasOf(record)) {
       if (!view.isLive(record, replica) || map.releaseFor(record, replica.node)?.id !== to) continue
       if (view.reportOf(replica)?.release !== to)
         return { for: `${record.id} to try version ${toVersion} on ${replica.node}` }
-      isTried = true
+      untried.delete(record.service)
     }
   }
-  return isTried
-    ? undefined
-    : { for: `a node that is up to run version ${toVersion}`, wayOut: 'Start the nodes that are down' }
+  const [service] = untried
+  if (service === undefined) return undefined
+  return {
+    for: `a node to run version ${toVersion} of ${service}`,
+    wayOut: 'Start or activate the nodes that can take it',
+  }
 }
