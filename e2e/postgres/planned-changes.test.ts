@@ -45,19 +45,4 @@ describe.skipIf(!canRun('The tests of planned changes on PostgreSQL'))('on Postg
     expect(partitionsOf(status).map(({ replicas }) => replicas.length)).toEqual([3, 3, 3, 3])
     await traffic.verify()
   })
-
-  test('a new manager finishes the upgrade that its predecessor began', async ({ start, startTraffic }) => {
-    const cluster = await start()
-    const { control } = cluster
-    const traffic = await startTraffic(cluster, { isRetrying: true })
-    const deploy = control.cli('deploy', control.writeApp(counterApp('2.0.0')), '--stable', '1s')
-    await until(async () => (await control.status()).apps[0]!.upgrade?.state === 'rollingForward', 'the upgrade')
-    const manager = await cluster.manager()
-    cluster.inService.delete(manager)
-    await manager.stop('SIGKILL')
-    expect(await deploy).toMatchObject({ code: 0 })
-    cluster.inService.add(await manager.start())
-    expect(await settledVersions(control)).toEqual(['2.0.0'])
-    await traffic.verify()
-  })
 })

@@ -11,7 +11,7 @@ import { canRun } from './server.js'
 /** Past the deadline of a statement, so that its outcome is unknown. */
 const FREEZE_MS = 8_000
 
-describe.skipIf(!canRun('The tests of stalls on PostgreSQL'))('on PostgreSQL', () => {
+describe.skipIf(!canRun('The tests of mishaps on PostgreSQL'))('on PostgreSQL', () => {
   test('a frozen standby, and then a frozen database, lose nothing and move no primary', async ({
     server,
     start,
@@ -55,5 +55,20 @@ describe.skipIf(!canRun('The tests of stalls on PostgreSQL'))('on PostgreSQL', (
     expect(await settledVersions(control)).toEqual(['1.0.0'])
     await traffic.verify()
     expect(cluster.nodes.filter(({ output }) => output.includes('The engine is restarting'))).toHaveLength(1)
+  })
+
+  test('a new manager finishes the upgrade that its predecessor began', async ({ start, startTraffic }) => {
+    const cluster = await start()
+    const { control } = cluster
+    const traffic = await startTraffic(cluster, { isRetrying: true })
+    const deploy = control.cli('deploy', control.writeApp(counterApp('2.0.0')), '--stable', '1s')
+    await until(async () => (await control.status()).apps[0]!.upgrade?.state === 'rollingForward', 'the upgrade')
+    const manager = await cluster.manager()
+    cluster.inService.delete(manager)
+    await manager.stop('SIGKILL')
+    expect(await deploy).toMatchObject({ code: 0 })
+    cluster.inService.add(await manager.start())
+    expect(await settledVersions(control)).toEqual(['2.0.0'])
+    await traffic.verify()
   })
 })
