@@ -116,7 +116,9 @@ export function whyUntried(context: ManagerContext, upgrade: UpgradeRecord): Obs
       if (!view.isLive(record, replica) || map.releaseFor(record, replica.node)?.id !== to) continue
       if (view.reportOf(replica)?.release !== to)
         return { for: `${record.id} to try version ${toVersion} on ${replica.node}` }
-      untried.delete(record.service)
+      // A replica names its release while it is still fetching the code.
+      if (view.isReady(record, replica) || isKnownToFail(context, upgrade, record, replica))
+        untried.delete(record.service)
     }
   }
   const [service] = untried
