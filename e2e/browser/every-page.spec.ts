@@ -108,6 +108,7 @@ test('each thing to try runs its action and leads to the page that shows it', as
 
   await expect(stat(page, 'Partitions ready')).toHaveText('8 of 8')
   await tryThis('Move a primary')
+  await expect(heading(page)).toHaveText('shop/Bank/0')
   await expect(rows(page, 'Events', /is primary .* moved by an operator/)).toBeVisible()
   await tryThis('Cause a deadlock')
   await expect(card(page, 'Recent deadlocks')).toContainText('Bank.transfer')

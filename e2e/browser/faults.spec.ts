@@ -30,6 +30,7 @@ test('a fault shows in a banner on every page, and two clicks lead from a red ma
   await visit(page, 'Overview')
   await expect(banner).toContainText('2 active faults')
   await link(page, 'Error in node-1. See why').click()
+  await expect(heading(page)).toHaveText('Health')
   await expect(page.getByRole('list', { name: 'Problems' })).toContainText('node-1 is down')
   await button(page, 'Reconnect node-1').click()
   await expect(page.getByText('Nothing is wrong with node-1 now')).toBeVisible()
@@ -37,6 +38,22 @@ test('a fault shows in a banner on every page, and two clicks lead from a red ma
   await expect(banner).toContainText('1 active fault')
   await button(banner, 'Heal').click()
   await expect(banner).toBeHidden()
+})
+
+test('an operator reports a problem with a node, empties the node, and clears the report', async ({ page }) => {
+  await visit(page, 'Health')
+  await button(page, 'Report on node-3').click()
+  await field(page, 'Property').fill('Fan')
+  await field(page, 'Description').fill('The fan `rattles`')
+  await button(dialog(page), 'Report').click()
+  await link(page.getByRole('list', { name: 'Problems' }), 'node-3').click()
+
+  await choose(page, 'More actions for node-3', 'Empty')
+  await expect(page.getByText('This node holds no replica')).toBeVisible()
+  const problems = page.getByRole('list', { name: 'Problems' })
+  await expect(problems).toContainText('The fan `rattles`')
+  await button(problems, 'Mark as ok').click()
+  await expect(problems).toBeHidden()
 })
 
 test('quorum loss says who must return, and data loss needs the name typed', async ({ page, cluster }) => {

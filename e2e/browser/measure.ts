@@ -97,7 +97,8 @@ async function watchMemory(page: Page, cluster: TestCluster): Promise<void> {
     const samples: string[] = []
     while (samples.length < SAMPLES) {
       for (const end = Date.now() + stepMs; Date.now() < end; await delay(20)) {
-        await cluster.mutate('movePrimary', { partition: `wide/Counter/${moves++ % 1_000}` })
+        // A move is refused while balancing is moving that partition, which makes events too.
+        await cluster.mutate('movePrimary', { partition: `wide/Counter/${moves++ % 1_000}` }).catch(() => {})
       }
       await session.send('HeapProfiler.collectGarbage')
       const { usedSize } = await session.send('Runtime.getHeapUsage')

@@ -1,4 +1,4 @@
-import { button, card, dialog, expect, field, link, rows, stat, test, visit } from './fixtures.js'
+import { button, card, dialog, expect, field, heading, link, rows, stat, test, visit } from './fixtures.js'
 
 test.use({ app: 'shop' })
 
@@ -11,6 +11,7 @@ test('throttle a dependency, see retries and the open breaker, change the policy
   await test.step('inject throttling', async () => {
     await visit(page, 'Policies')
     await link(page, 'payments').click()
+    await expect(heading(page)).toHaveText('payments')
     await button(page, 'Add a fault rule').click()
     await field(page, 'Effect').selectOption('Throttle')
     await field(page, 'Share of calls (%)').fill('100')

@@ -114,7 +114,7 @@ function ProblemRow({ problem, children }: { problem: Problem; children?: ReactN
         <ToneIcon tone={report.state} label={HEALTH_LABELS[report.state]} className="mt-0.5 size-4" />
         <div className="min-w-0 wrap-anywhere">
           <p className="line-clamp-6 font-medium whitespace-pre-wrap">
-            {report.source === 'app' ? text : <Message text={text} />}
+            {report.source.startsWith('System.') ? <Message text={text} /> : text}
           </p>
           <p className="text-xs text-muted">
             <TextLink href={pageOf(entity)}>{entity.id}</TextLink> · {report.property} · for{' '}

@@ -8,6 +8,8 @@ import { RollBackButton } from '@/features/upgrade/upgrade-controls'
 import { findPartition } from '@/lib/cluster'
 import { routes } from '@/lib/routes'
 import { useCluster } from '@/live/status'
+import { trpc } from '@/live/trpc'
+import { useCommand } from '@/live/use-command'
 import { isManagers, placeOf, policyOf, type Problem } from './health-tree'
 
 function see(what: string, href: string): ReactNode {
@@ -15,6 +17,21 @@ function see(what: string, href: string): ReactNode {
     <LinkButton size="sm" href={href}>
       See {what}
     </LinkButton>
+  )
+}
+
+/** For a report that an operator or a watchdog made. */
+function ClearButton({ entity: { kind, id }, report: { source, property } }: Problem): ReactNode {
+  const report = useCommand(trpc.reportHealth.mutationOptions())
+  return (
+    <ActionButton
+      size="sm"
+      title={`Reported by ${source}`}
+      isBusy={report.isPending}
+      onClick={() => report.run({ kind, id, source, property, state: 'ok' })}
+    >
+      Mark as ok
+    </ActionButton>
   )
 }
 
@@ -28,6 +45,8 @@ export function Remedies({ problem: { entity, report } }: { problem: Problem }):
   const down = status.nodes.filter(({ name, status: state }) => state === 'down' && involved.includes(name))
   const policy = policyOf(report)
 
+  if (report.source !== 'app' && !report.source.startsWith('System.'))
+    return <ClearButton entity={entity} report={report} />
   if (partition?.status === 'quorumLoss') return <QuorumLossActions partition={partition} />
   if (policy !== undefined) return see('the policy', routes.policies({ app: place.app, policy }))
   if (report.source === 'System.DeadLetters') return see('dead letters', routes.deadLetters({ app: place.app }))
