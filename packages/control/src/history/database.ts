@@ -1,12 +1,32 @@
 import { mkdir, readdir, readFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import { createClient } from '@libsql/client'
+import { createClient, type Client, type Config } from '@libsql/client'
 import { PrismaLibSql } from '@prisma/adapter-libsql'
 import { messageOf, RipstopError } from '@ripstop/core'
 import { PrismaClient } from '../generated/client.js'
 
 export type Database = PrismaClient
+
+/**
+ * libSQL gives each transaction a connection of its own, and leaves the closing of it to the garbage collector, so open
+ * files pile up. The adapter lets nothing else run during a transaction, so the one connection can serve.
+ */
+class SingleConnection extends PrismaLibSql {
+  override createClient(config: Config): Client {
+    const client = createClient(config)
+    const transaction = async (): Promise<Pick<Client, 'execute'> & Record<'commit' | 'rollback', () => unknown>> => {
+      await client.execute('BEGIN')
+      // `executeMultiple` rolls back whatever it leaves open: after a failed commit, or if SQLite has not already.
+      return {
+        execute: client.execute.bind(client),
+        commit: () => client.executeMultiple('COMMIT'),
+        rollback: () => client.executeMultiple(''),
+      }
+    }
+    return Object.assign(client, { transaction })
+  }
+}
 
 export async function openDatabase(file: string, migrationsFolder: string): Promise<Database> {
   await mkdir(dirname(file), { recursive: true, mode: 0o700 })
@@ -22,7 +42,7 @@ export async function openDatabase(file: string, migrationsFolder: string): Prom
     const wayOut = 'It holds history, the audit log and sign-ins, but no app state; if it is damaged, move it away'
     throw new RipstopError('damaged', `Cannot open ${file}: ${messageOf(error)}. ${wayOut}`, { cause: error })
   }
-  return new PrismaClient({ adapter: new PrismaLibSql({ url }) })
+  return new PrismaClient({ adapter: new SingleConnection({ url }) })
 }
 
 /** Empties the write-ahead log first, so that the database of a stopped cluster is one whole file. */

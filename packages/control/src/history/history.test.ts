@@ -269,3 +269,15 @@ test('a sign-in outlives a restart, though its cookie and token are nowhere on d
   await signIns.endOfToken('id')
   expect((await SignIns.open(database, rethrow)).tokenOf(cookie)).toBeUndefined()
 })
+
+test('transactions commit or roll back on one connection, so they leave no files open', async () => {
+  const row = (at) => database.metricsFrame.create({ data: { at, stepMs: 1, json: '{}' } })
+  await row(0)
+  const openFiles = readdirSync('/dev/fd').length
+  for (let at = 1; at <= 20; at++) await database.$transaction([row(at), row(-at)])
+  const failing = database.$transaction([row(100), database.$executeRaw`INSERT INTO nowhere VALUES (1)`])
+  await expect(failing).rejects.toThrow('nowhere')
+  await database.$transaction([row(101)])
+  expect(readdirSync('/dev/fd').length).toBeLessThanOrEqual(openFiles)
+  expect(await database.metricsFrame.count()).toBe(42)
+})
