@@ -42,6 +42,14 @@ test('messages keep their types, and short ones overtake a long one', async () =
   expect(long.bytes.equals(b.inbox[1]![1].bytes)).toBe(true)
 })
 
+test('a secret that starts with a byte order mark keeps it', async () => {
+  const { start } = cluster()
+  const [a, b] = [await start('a'), await start('b')]
+  const plan = { type: 'plan', secret: `\uFEFF${'x'.repeat(100)}`, removed: [undefined] }
+  a.send('b', plan)
+  expect(await until(() => b.inbox[0], 'the plan')).toEqual(['a', plan])
+})
+
 test('`manager` follows the lease, and a process that does not listen is answered', async () => {
   const { start, state } = cluster()
   const managers = [(await start('a')).attach('manager'), (await start('b')).attach('manager')]

@@ -1,5 +1,7 @@
 import type { Socket } from 'node:net'
-import { Packr } from 'msgpackr'
+import { deserialize, serialize } from 'node:v8'
+// Not the main entry: its native decoder gives slices of one long string, which pin it and compare slowly.
+import { Packr } from 'msgpackr/pack'
 
 /** A longer message goes in pieces of this size, between which the short ones pass. */
 const PIECE_BYTES = 64 * 2 ** 10
@@ -8,6 +10,9 @@ const MAX_BACKLOG_BYTES = 256 * 2 ** 20
 const HEADER_BYTES = 4
 const Kind = { whole: 0, piece: 1, lastPiece: 2, ping: 3 } as const
 const NO_BYTES = Buffer.alloc(0)
+
+/** The first byte of what V8 serializes. In MessagePack it is a bare -1, which is never sent. */
+const V8_MARK = 0xff
 
 const packr = new Packr({ useRecords: false })
 
@@ -35,9 +40,10 @@ export class Channel {
     socket.on('error', () => {})
   }
 
-  send(value: unknown, identity?: unknown): void {
+  /** The fast encoding drops a byte order mark from the start of a long string. `isExact` takes one that does not. */
+  send(value: unknown, identity?: unknown, isExact = false): void {
     if (this.socket.writableLength + this.longBytes > MAX_BACKLOG_BYTES || this.long.has(identity)) return
-    const payload = packr.pack(value)
+    const payload = isExact ? serialize(value) : packr.pack(value)
     if (payload.length <= PIECE_BYTES) return this.push(Kind.whole, payload)
     this.long.set(identity, payload)
     this.longBytes += payload.length
@@ -107,7 +113,8 @@ export class Channel {
     if (kind === Kind.piece) return
     let value: unknown
     try {
-      value = packr.unpack(kind === Kind.whole ? payload : Buffer.concat(this.pieces.splice(0)))
+      const bytes = kind === Kind.whole ? payload : Buffer.concat(this.pieces.splice(0))
+      value = bytes[0] === V8_MARK ? deserialize(bytes) : packr.unpack(bytes)
     } catch {
       return void this.socket.destroy()
     }

@@ -12,6 +12,8 @@ const TICK_MS = 500
 const MAX_SILENT_TICKS = 6
 const REDIAL_MS = 100
 const MANAGER = 'manager'
+/** These carry secrets, parameters and operators' input as they were typed. Calls carry only encoded values. */
+const CARRIES_RAW_TEXT = new Set(['plan', 'request', 'response'])
 
 /** The first value that each end sends. */
 interface Hello {
@@ -72,7 +74,11 @@ export class PeerNetwork implements Network {
         const process = this.processOf(to)
         if (process === this.name) inProcess.send(to, message)
         else if (process !== undefined)
-          this.routeTo(process)?.send([address, to, message] satisfies Envelope, identityOf(message))
+          this.routeTo(process)?.send(
+            [address, to, message] satisfies Envelope,
+            identityOf(message),
+            CARRIES_RAW_TEXT.has(message.type),
+          )
       },
       detach: () => {
         inProcess.detach()
