@@ -3,6 +3,8 @@ import { backUp, collect, expectFailure, expectReplicasToAgree, failOver, inLab,
 import { range, restartAll, restore, script } from './lab.js'
 
 const ODD_TEXT = ['', ' ', '\0', '\ufeffbom', '__proto__', 'a/b?c#d%', '<img src=x>', '😀', '\uffff', 'ß', 'SS']
+// A name that is empty, or starts with a byte order mark, is refused.
+const ODD_NAMES = [...ODD_TEXT.filter((text) => /^[^\ufeff]/.test(text)), 'bom\ufeff']
 const ODD_KEYS = [...ODD_TEXT, -(2 ** 53) + 1, 0, 0n, 10n ** 40n, [], ['\0', 1n]]
 const ODD_VALUE = [...ODD_TEXT, '\ud800', -0, NaN, undefined, new Date(-1), new Map([[1n, new Uint8Array([0])]])]
 
@@ -11,7 +13,7 @@ test('unusual names, keys and values come back exactly from the disk, a checkpoi
     async (lab) => {
       const inEach = (work) =>
         lab.call(async ({ state }) => {
-          const dictionaries = await Promise.all(ODD_TEXT.slice(1).map((name) => state.dictionary(name)))
+          const dictionaries = await Promise.all(ODD_NAMES.map((name) => state.dictionary(name)))
           return state.transact((tx) => Promise.all(dictionaries.map((dictionary) => work(dictionary, tx))))
         })
       const read = () => inEach((dictionary, tx) => collect(dictionary.entries(tx)))
