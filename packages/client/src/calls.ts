@@ -1,4 +1,5 @@
 import {
+  ChurnMap,
   checkActorId,
   decodeError,
   decodeValue,
@@ -55,7 +56,7 @@ interface Call {
 
 /** A client's unanswered calls. Each keeps its number through every retry, so the cluster applies it at most once. */
 export class Calls implements LinkUser {
-  private readonly unanswered = new Map<number, Call>()
+  private readonly unanswered = new ChurnMap<number, Call>()
   private nextSequence = 1
   private floor = 1
   /** Calls that are ready to be sent. Those before `head` have been. */

@@ -1,3 +1,4 @@
+import { ChurnMap } from '@ripstop/core'
 import type { Leadership, LogStatus, Membership, ReplicaRef } from '../backend.js'
 import { majorityOf } from '../storage/node-folders.js'
 import { NO_BYTES, RecordType } from '../storage/records.js'
@@ -15,7 +16,7 @@ export class Leader implements Peer, Leadership, FeedSource {
   private synced = 0
   /** Earlier epochs' entries commit only along with this one, as a majority may hold one that still gets replaced. */
   private readonly firstOwnSequence: number
-  private readonly commits = new Map<number, () => void>()
+  private commits = new ChurnMap<number, () => void>()
   private settledSetVersion = -1
   private transfers = 0
   private isStopped = false
@@ -105,7 +106,7 @@ export class Leader implements Peer, Leadership, FeedSource {
 
   stop(): void {
     this.isStopped = true
-    this.commits.clear()
+    this.commits = new ChurnMap()
   }
 
   private connectFeeds(): void {

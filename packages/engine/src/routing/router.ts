@@ -1,5 +1,14 @@
 import { crc32 } from 'node:zlib'
-import { encodeError, randomId, wireError, type Clock, type Random, type Settings, type WireError } from '@ripstop/core'
+import {
+  ChurnMap,
+  encodeError,
+  randomId,
+  wireError,
+  type Clock,
+  type Random,
+  type Settings,
+  type WireError,
+} from '@ripstop/core'
 import type { ReplicaRef } from '../backend.js'
 import type { Environment } from '../environment.js'
 import type { Member } from '../membership/member.js'
@@ -28,7 +37,7 @@ const DEADLINE_GRACE_MS = 500
 interface Route {
   readonly session: string
   readonly isStateless: boolean
-  readonly pending: Map<number, PendingCall>
+  readonly pending: ChurnMap<number, PendingCall>
   record: PartitionRecord
   lastSequence: number
   floor: number
@@ -158,7 +167,7 @@ export class Router {
     route = {
       session: `r${randomId(this.random)}`,
       isStateless: target.service.kind === 'stateless',
-      pending: new Map(),
+      pending: new ChurnMap(),
       record: this.member.map.requirePartition(partition),
       lastSequence: 0,
       floor: 1,
@@ -241,7 +250,7 @@ export class Router {
       if (table !== 'partitions' || !route) continue
       if (record?.uid === route.record.uid) {
         route.record = record
-        for (const pending of [...route.pending.values()]) this.dispatch(pending, now)
+        for (const pending of route.pending.values()) this.dispatch(pending, now)
         continue
       }
       this.routes.delete(id)
@@ -261,7 +270,7 @@ export class Router {
       this.isTickScheduled = false
       const now = this.clock.now()
       for (const due of [...this.busy]) {
-        for (const pending of [...due.pending.values()]) this.tick(pending, now)
+        for (const pending of due.pending.values()) this.tick(pending, now)
         if (due.pending.size > 0) this.watchOver(due)
         else this.busy.delete(due)
       }

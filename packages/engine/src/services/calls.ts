@@ -1,4 +1,4 @@
-import { type FaultRule, type Span } from '@ripstop/core'
+import { ChurnMap, type FaultRule, type Span } from '@ripstop/core'
 import { countCall } from '../membership/telemetry.js'
 import { DELETE_ACTOR } from '../routing/directory.js'
 import type { CallOutcome } from '../routing/front.js'
@@ -12,7 +12,7 @@ import { startSpan } from './tracing.js'
 /** One router's calls that it has not yet said it is done with. */
 interface Session {
   floor: number
-  readonly calls: Map<number, IncomingCall>
+  readonly calls: ChurnMap<number, IncomingCall>
   expiresAt: number
 }
 
@@ -115,7 +115,7 @@ export class Calls {
   readonly throwLog = new ThrowLog()
   private readonly sessions = new Map<string, Session>()
   /** Calls that others may repeat, until their receipts have committed. */
-  private readonly running = new Map<string, IncomingCall>()
+  private readonly running = new ChurnMap<string, IncomingCall>()
 
   constructor(readonly primary: Primary) {}
 
@@ -126,7 +126,7 @@ export class Calls {
   receive(from: string, message: CallMessage): void {
     const { sequence, floor, call } = message
     let session = this.sessions.get(message.session)
-    if (!session) this.sessions.set(message.session, (session = { floor, calls: new Map(), expiresAt: 0 }))
+    if (!session) this.sessions.set(message.session, (session = { floor, calls: new ChurnMap(), expiresAt: 0 }))
     while (session.floor < floor && session.calls.size > 0) session.calls.delete(session.floor++)
     if (session.floor < floor) session.floor = floor
     if (sequence < session.floor) return

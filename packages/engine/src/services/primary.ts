@@ -1,4 +1,4 @@
-import { RipstopError, type Clock } from '@ripstop/core'
+import { ChurnMap, RipstopError, type Clock } from '@ripstop/core'
 import type { Leadership } from '../backend.js'
 import type { ProbeMessage } from '../routing/messages.js'
 import { Transactions } from '../state/transactions.js'
@@ -44,7 +44,7 @@ export class Primary {
   executor: Executor | undefined
 
   /** Admitted, and not yet answered. */
-  private readonly work = new Set<Invocation>()
+  private readonly work = new ChurnMap<Invocation, Invocation>()
   private drainStartedAt = 0
   private onDrained?: () => void
 
@@ -72,7 +72,7 @@ export class Primary {
     if (this.phase !== 'opening') return
     this.phase = 'serving'
     this.executor = executor
-    for (const held of [...this.work]) if (!held.isOver) this.calls.start(held as IncomingCall)
+    for (const held of this.work.values()) if (!held.isOver) this.calls.start(held as IncomingCall)
     this.outbox.start()
     this.inbox.start()
   }
@@ -83,14 +83,14 @@ export class Primary {
     const isNeeded =
       phase === 'draining' && incoming.chain !== undefined && incoming.chain.startedAt <= this.drainStartedAt
     if (phase !== 'serving' && phase !== 'opening' && !isNeeded) return incoming.withdraw()
-    this.work.add(incoming)
+    this.work.set(incoming, incoming)
     if (phase !== 'opening') this.calls.start(incoming)
   }
 
   /** For the primary's own work. While it is not serving, that stays in the store for the next primary. */
   submit(invocation: Invocation): void {
     if (!this.isServing) return invocation.withdraw()
-    this.work.add(invocation)
+    this.work.set(invocation, invocation)
     this.execute(invocation)
   }
 
@@ -156,7 +156,7 @@ export class Primary {
     this.revoke(reason, isGraceful)
     this.phase = 'closed'
     this.writer.close()
-    for (const invocation of this.work) this.withdraw(invocation)
+    for (const invocation of this.work.values()) this.withdraw(invocation)
     this.onDrained?.()
     this.host.health.clear(STUCK_SOURCE)
     this.deadLetters.stop()
@@ -165,7 +165,7 @@ export class Primary {
   tick(now: number): void {
     this.calls.tick(now)
     if (!this.isWritable) return
-    for (const invocation of this.work) if (!invocation.isOver) this.supervise(invocation, now)
+    for (const invocation of this.work.values()) if (!invocation.isOver) this.supervise(invocation, now)
     this.transactions.tick(now)
     if (!this.isServing) return
     this.receipts.tick(now)
@@ -235,7 +235,7 @@ export class Primary {
   private revoke(reason: RipstopError, isGraceful = true): void {
     if (!this.isWritable) return
     this.phase = 'revoked'
-    for (const invocation of this.work) {
+    for (const invocation of this.work.values()) {
       if (invocation.isOver) continue
       this.withdraw(invocation)
       invocation.scope?.cancel(reason)

@@ -1,4 +1,12 @@
-import { RipstopError, type Clock, type DeadlockView, type LockMode, type LockWait, type Timer } from '@ripstop/core'
+import {
+  ChurnMap,
+  RipstopError,
+  type Clock,
+  type DeadlockView,
+  type LockMode,
+  type LockWait,
+  type Timer,
+} from '@ripstop/core'
 
 /** A transaction, as the locks see it. */
 export interface Locker {
@@ -41,7 +49,7 @@ export interface LockObserver {
 
 /** Shared, update and exclusive locks on keys, present or absent, granted in order of arrival. */
 export class LockTable {
-  private readonly collections = new Map<string, Map<string, Lock>>()
+  private readonly collections = new Map<string, ChurnMap<string, Lock>>()
   private readonly requests = new Set<LockRequest>()
 
   constructor(
@@ -131,7 +139,7 @@ export class LockTable {
 
   private lockOf(collection: string, key: string): Lock {
     let locks = this.collections.get(collection)
-    if (!locks) this.collections.set(collection, (locks = new Map()))
+    if (!locks) this.collections.set(collection, (locks = new ChurnMap()))
     let lock = locks.get(key)
     if (!lock)
       locks.set(

@@ -66,7 +66,7 @@ export class Transaction implements ExplicitTransaction, Locker {
     this.id = primary ? ++primary.lastId : 0
     this.birth = birth ?? this.id
     this.startedAt = host.clock.now()
-    primary?.open.add(this)
+    primary?.open.set(this.id, this)
   }
 
   static of(tx: unknown, host: StateHost): Transaction {
@@ -293,9 +293,9 @@ export class Transaction implements ExplicitTransaction, Locker {
   async whileIdle<Result>(wait: Promise<Result>): Promise<Result> {
     this.isIdle = !this.changes && !this.enlisted && !this.snapshot && this.held.length <= 1
     const result = await wait
-    if (this.isIdle && this.primary?.open.delete(this)) {
+    if (this.isIdle && this.primary?.open.delete(this.id)) {
       this.startedAt = this.owner.host.clock.now()
-      this.primary.open.add(this)
+      this.primary.open.set(this.id, this)
     }
     this.isIdle = false
     return result
@@ -340,7 +340,7 @@ export class Transaction implements ExplicitTransaction, Locker {
   private end(state: 'committed' | 'aborted'): void {
     this.state = state
     this.changes = this.enlisted = this.snapshot = this.views = undefined
-    this.primary?.open.delete(this)
+    this.primary?.open.delete(this.id)
     if (this.endings) for (const ending of this.endings) ending(state === 'committed')
     this.primary?.locks.releaseAll(this, this.waiting && this.closedError())
   }

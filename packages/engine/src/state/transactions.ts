@@ -1,4 +1,4 @@
-import { decodeKey, formatKey, RipstopError, type DeadlockView, type PartitionLocks } from '@ripstop/core'
+import { ChurnMap, decodeKey, formatKey, RipstopError, type DeadlockView, type PartitionLocks } from '@ripstop/core'
 import { FreeItems } from './free-items.js'
 import { LockTable, type Lock } from './locks.js'
 import type { StateHost } from './state-host.js'
@@ -27,7 +27,7 @@ const SHOWN = 200
 /** The transactions of one primary, with their locks. It ends with the epoch. */
 export class Transactions {
   readonly locks: LockTable
-  readonly open = new Set<Transaction>()
+  readonly open = new ChurnMap<number, Transaction>()
   /** Why writes were revoked. */
   revocation?: RipstopError
   lastId = 0
@@ -78,11 +78,11 @@ export class Transactions {
   /** Commits already in the log go on; every other transaction is aborted. */
   revoke(reason: RipstopError): void {
     this.revocation ??= reason
-    for (const transaction of this.open) transaction.fail(reason)
+    for (const transaction of this.open.values()) transaction.fail(reason)
   }
 
   abort(id: number): void {
-    const transaction = [...this.open].find((candidate) => candidate.id === id)
+    const transaction = this.open.get(id)
     if (!transaction?.isOpen) throw new RipstopError('notFound', `Transaction ${id} has ended, or is committing`)
     transaction.fail(
       new RipstopError('transactionFaulted', 'An operator aborted this transaction', { isTransient: false }),
@@ -92,7 +92,7 @@ export class Transactions {
   tick(now: number): void {
     this.adviseOnCollections()
     const { maxTransactionAgeMs } = this.host.settings
-    for (const transaction of this.open) {
+    for (const transaction of this.open.values()) {
       if (transaction.isIdle) continue
       const ageMs = now - transaction.startedAt
       // They are in order of age.
@@ -116,7 +116,7 @@ export class Transactions {
     )
     const recent = this.host.clock.now() - RECENT_MS
     return {
-      transactions: [...this.open]
+      transactions: [...this.open.values()]
         .filter(({ id }, index) => index < SHOWN || involved.has(id))
         .map(({ id, origin, startedAt, held }) => ({
           id,
