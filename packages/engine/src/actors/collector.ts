@@ -4,7 +4,7 @@ import type { ActorExecutor } from './actor-executor.js'
 const DEFAULT_IDLE_TIMEOUT_MS = 3_600_000
 const DEFAULT_SCAN_INTERVAL_MS = 60_000
 /** Of the work between two turns of the event loop: a look at an actor costs one, and collecting it twenty. */
-const SLICE_COST = 10_000
+const SLICE_COST = 2_000
 const COLLECTION_COST = 20
 
 /** Deactivates a primary's idle actors, a slice at a time, so that a million of them cause no pause. */
