@@ -66,6 +66,7 @@ export class Manager implements ManagerContext {
   private isPassScheduled = false
   private lastTickAt: number
   private balanceAt: number
+  private roundsWithoutChange = 0
 
   constructor(
     readonly environment: Environment,
@@ -150,6 +151,7 @@ export class Manager implements ManagerContext {
   }
 
   markStatusChanged(): void {
+    this.roundsWithoutChange = 0
     this.telemetry.markStatusChanged()
   }
 
@@ -206,6 +208,13 @@ export class Manager implements ManagerContext {
     this.operations.checkAll()
   }
 
+  /** Two rounds of balancing have seen the cluster just as it is, and no operator's hold is about to end. */
+  private isAtRest(): boolean {
+    const recently = this.clock.now() - 2 * this.settings.balanceIntervalMs
+    const isHeld = ({ pinnedUntil = 0 }: PartitionRecord): boolean => pinnedUntil > recently
+    return ++this.roundsWithoutChange > 2 && ![...this.map.partitions.values()].some(isHeld)
+  }
+
   private tick(): void {
     const now = this.clock.monotonic()
     this.roster.tick(Math.max(0, now - this.lastTickAt - 2 * TICK_MS))
@@ -217,6 +226,7 @@ export class Manager implements ManagerContext {
     this.pass()
     if (now < this.balanceAt || !this.isWarm || this.isStopping) return
     this.balanceAt = now + this.settings.balanceIntervalMs
+    if (this.isAtRest()) return
     // Room that has come free may be what another partition lacks.
     if ([...this.map.nodes.values()].some(({ capacities }) => capacities)) this.touchAll()
     balance(this)

@@ -34,6 +34,8 @@ export class StatefulReplica extends Replica {
   private stall = { ticks: 0, sequence: -1, epoch: 0 }
   private closedTicks = 0
   private lastProgress = ''
+  /** Where every replica had caught up. Until that changes there is no progress to work out. */
+  private settled?: { record: PartitionRecord; position: string }
 
   constructor(
     context: NodeContext,
@@ -81,13 +83,15 @@ export class StatefulReplica extends Replica {
   /** Every replica's position as this primary sees it, if that has changed. */
   takeProgress(): Samples['progress'] {
     const { leadership, appliedSequence } = this.log
-    if (!leadership) return []
+    // A new manager has none of it.
+    const position = `${this.context.member.term} ${appliedSequence}`
+    if (!leadership || (this.settled?.record === this.record && this.settled.position === position)) return []
     const progress = replicasOf(this.record).map(({ id }): Samples['progress'][number] => {
       const lag = leadership.lagOf(id)
       return [id, appliedSequence - lag, lag]
     })
-    // A new manager has none of it.
-    const summary = `${this.context.member.term} ${progress.join()}`
+    this.settled = progress.every(([, , lag]) => lag === 0) ? { record: this.record, position } : undefined
+    const summary = `${position} ${progress.join()}`
     if (summary === this.lastProgress) return []
     this.lastProgress = summary
     return progress

@@ -165,8 +165,11 @@ export class Primary {
   tick(now: number): void {
     this.calls.tick(now)
     if (!this.isWritable) return
-    for (const invocation of this.work.values()) if (!invocation.isOver) this.supervise(invocation, now)
-    this.transactions.tick(now)
+    // A node may tick a thousand idle primaries.
+    if (this.work.size > 0) {
+      for (const invocation of this.work.values()) if (!invocation.isOver) this.supervise(invocation, now)
+    }
+    if (this.transactions.open.size > 0) this.transactions.tick(now)
     if (!this.isServing) return
     this.receipts.tick(now)
     this.deadLetters.tick()
