@@ -25,6 +25,7 @@ export interface Executor {
 }
 
 const SETTLE_TIMEOUT_MS = 1_000
+const IDLE_TICKS_PER_ROUND = 5
 const STUCK_SOURCE = 'System.Calls'
 
 /**
@@ -45,6 +46,7 @@ export class Primary {
 
   /** Admitted, and not yet answered. */
   private readonly work = new ChurnMap<Invocation, Invocation>()
+  private idleTicks = 0
   private drainStartedAt = 0
   private onDrained?: () => void
 
@@ -163,13 +165,12 @@ export class Primary {
   }
 
   tick(now: number): void {
+    // A node may have a thousand idle primaries, and their housekeeping is in no hurry.
+    if (this.work.size === 0 && ++this.idleTicks % IDLE_TICKS_PER_ROUND !== 0) return
     this.calls.tick(now)
     if (!this.isWritable) return
-    // A node may tick a thousand idle primaries.
-    if (this.work.size > 0) {
-      for (const invocation of this.work.values()) if (!invocation.isOver) this.supervise(invocation, now)
-    }
-    if (this.transactions.open.size > 0) this.transactions.tick(now)
+    for (const invocation of this.work.values()) if (!invocation.isOver) this.supervise(invocation, now)
+    this.transactions.tick(now)
     if (!this.isServing) return
     this.receipts.tick(now)
     this.deadLetters.tick()
