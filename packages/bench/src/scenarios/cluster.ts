@@ -40,8 +40,8 @@ export const partitions: Scenario = (options) =>
       await delay(12_000)
       const probe = stage.client.service('Probe')
       const before = await probe.cpuMs()
-      await delay(10_000)
-      report('idle, with 1,000 partitions', ((await probe.cpuMs()) - before) / 100, '% of a core')
+      await delay(30_000)
+      report('idle, with 1,000 partitions', ((await probe.cpuMs()) - before) / 300, '% of a core')
       report('status, with 1,000 partitions', await timeMs(() => cluster.status()), 'ms')
       const add = (type: 'One' | 'Thousand'): Promise<number> =>
         wide.actor(type, `a${randomBelow(10_000 * options.scale)}`).add(1)
