@@ -1,7 +1,7 @@
 import { decodePart, type ActorId, type Timer } from '@ripstop/core'
 import type { Fifo } from '../fifo.js'
 import type { Invocation } from '../services/invocation.js'
-import { prefixRange, scan } from '../state/rows.js'
+import { prefixRange } from '../state/key-ranges.js'
 import { SystemTable, type Store } from '../state/store.js'
 import { NO_WRITES, type Batch } from '../state/writer.js'
 import type { Turn } from './turn.js'
@@ -70,7 +70,7 @@ export class Activation {
   /** Every slot of a kind that may have a value, in no order. */
   slots(kind: typeof STATE | typeof REMINDER): Set<string> {
     const slots = new Set<string>()
-    for (const [row] of scan(this.store.rows(tableOf(kind)), prefixRange(this.key + kind)))
+    for (const [row] of this.store.rows(tableOf(kind)).scan(prefixRange(this.key + kind)))
       slots.add(row.slice(this.key.length))
     for (let layer = this.unsynced; layer; layer = layer.older) {
       for (const slot of layer.changes.keys()) if (slot.startsWith(kind)) slots.add(slot)

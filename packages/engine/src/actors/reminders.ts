@@ -1,7 +1,8 @@
 import { decodePart, type Encoded, type Timer } from '@ripstop/core'
 import type { CallOutcome } from '../routing/front.js'
 import { DurableInvocation, type DurableMessage } from '../services/inbox.js'
-import { BTree, compareText } from '../state/rows.js'
+import { BTree } from '../btree.js'
+import { compareText } from '../state/key-ranges.js'
 import { SystemTable } from '../state/store.js'
 import type { Batch } from '../state/writer.js'
 import type { ActorExecutor } from './actor-executor.js'
@@ -47,7 +48,7 @@ export class Reminders {
   private running = 0
 
   constructor(private readonly executor: ActorExecutor) {
-    for (const [row, text] of executor.primary.host.store.rows(SystemTable.reminders).entries()) this.update(row, text)
+    for (const [row, text] of executor.primary.host.store.rows(SystemTable.reminders).scan()) this.update(row, text)
   }
 
   /** Told of every write to a reminder's row. */

@@ -13,7 +13,7 @@ import type { ActorExecutor } from '../actors/actor-executor.js'
 import { parseReminder } from '../actors/reminders.js'
 import { decodeArguments } from '../routing/identity.js'
 import { pageSize } from '../routing/requests.js'
-import { intersect, scan } from '../state/rows.js'
+import { intersect } from '../state/key-ranges.js'
 import { SystemTable } from '../state/store.js'
 import { textPartRange } from './collections.js'
 import { fromRowId, toRowId } from './paging.js'
@@ -34,7 +34,7 @@ export function listActors(
   let last = page.cursor === undefined ? undefined : fromRowId(page.cursor)
   for (;;) {
     // One search for each actor skips its state, however many keys that has.
-    const [row] = scan(rows, intersect(range, { from: last && endOfPrefix(last) }))
+    const [row] = rows.scan(intersect(range, { from: last && endOfPrefix(last) }))
     if (!row) return { items }
     if (items.length === limit) return { items, nextCursor: toRowId(last as string) }
     last = row[0].slice(0, decodePart(row[0], 0)[1])

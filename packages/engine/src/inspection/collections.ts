@@ -16,7 +16,8 @@ import {
 import { EXISTENCE } from '../actors/activation.js'
 import { refuseUnknown } from '../membership/cluster-map.js'
 import type { ReplicaHost } from '../services/replica-host.js'
-import { compareText, prefixRange, type KeyRange, type Rows } from '../state/rows.js'
+import { compareText, prefixRange, type KeyRange } from '../state/key-ranges.js'
+import type { Rows } from '../state/rows.js'
 import { SystemTable, type Store } from '../state/store.js'
 import { orderNumber } from '../state/writer.js'
 import { fromRowId, pageRows, toRowId } from './paging.js'
@@ -35,9 +36,9 @@ interface Opened {
 }
 
 export function listCollections(store: Store): CollectionInfo[] {
-  const collections = [...store.tables].flatMap(([id, { kind, rows, bytes }]): CollectionInfo[] => {
-    if (id === SystemTable.actors) return [{ name: ACTORS, kind: 'actors', count: rows.size, bytes }]
-    return kind ? [{ name: String(id), kind, count: rows.size, bytes }] : []
+  const collections = [...store.tables].flatMap(([id, { kind, rows }]): CollectionInfo[] => {
+    if (id === SystemTable.actors) return [{ name: ACTORS, kind: 'actors', count: rows.size, bytes: rows.bytes }]
+    return kind ? [{ name: String(id), kind, count: rows.size, bytes: rows.bytes }] : []
   })
   return collections.sort((a, b) => compareText(a.name, b.name))
 }
@@ -78,7 +79,7 @@ export async function digestOf(store: Store, clock: Clock): Promise<{ rows: numb
   for (const [id, rows] of tables.sort(([a], [b]) => compareText(JSON.stringify(a), JSON.stringify(b)))) {
     slice += `${JSON.stringify(id)} ${rows.size}\n`
     count += rows.size
-    for (const [key, value] of rows.entries(undefined, [])) {
+    for (const [key, value] of rows.scan()) {
       slice += `${key.length} ${value.length} ${key}${value}`
       if (slice.length < DIGEST_SLICE_BYTES) continue
       hash.update(slice)

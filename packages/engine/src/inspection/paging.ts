@@ -1,6 +1,7 @@
 import type { Page, PageInput } from '@ripstop/core'
 import { pageSize } from '../routing/requests.js'
-import { intersect, justAfter, scan, type KeyRange, type Rows } from '../state/rows.js'
+import { intersect, justAfter, type KeyRange } from '../state/key-ranges.js'
+import type { Rows } from '../state/rows.js'
 
 /** A page of large values ends early, so that reading it never stalls calls for long. */
 const PAGE_BYTES = 2 ** 20
@@ -27,7 +28,7 @@ export function pageRows<Item>(
   let bytes = 0
   let lastKey = ''
   for (const range of ranges) {
-    for (const [key, value] of scan(rows, intersect(range, rest))) {
+    for (const [key, value] of rows.scan(intersect(range, rest))) {
       if (items.length === limit || bytes >= PAGE_BYTES) return { items, nextCursor: toRowId(lastKey) }
       items.push(toItem(key, value))
       bytes += value.length

@@ -25,7 +25,7 @@ export async function loadSeed(
   }
   // A sender that was not backed up numbers its messages afresh, and its old watermark would hide them.
   const restored = new Set(map.requireApp(app).services.flatMap(({ name, persisted }) => (persisted ? [name] : [])))
-  const senders = [...store.rows(SystemTable.watermarks).keys()]
+  const senders = Array.from(store.rows(SystemTable.watermarks).scan(), ([sender]) => sender)
   const stale = senders.filter((sender) => !restored.has(sender.slice(0, sender.indexOf('/'))))
   await append(encodeOps(stale.flatMap((sender) => [Op.delete, SystemTable.watermarks, sender, ''])))
 }

@@ -84,7 +84,7 @@ export class Inbox {
   constructor(private readonly primary: Primary) {}
 
   start(): void {
-    for (const key of this.primary.host.store.rows(SystemTable.inbox).keys()) this.enqueue(key)
+    for (const [key] of this.primary.host.store.rows(SystemTable.inbox).scan()) this.enqueue(key)
   }
 
   /** A sender always starts from its oldest message, so all at or below the watermark are repeats. */

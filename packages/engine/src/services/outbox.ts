@@ -1,6 +1,6 @@
 import { randomId, sleep } from '@ripstop/core'
 import { withoutApp } from '../membership/records.js'
-import { justAfter, prefixRange, scan } from '../state/rows.js'
+import { justAfter, prefixRange } from '../state/key-ranges.js'
 import { Op, SystemTable } from '../state/store.js'
 import type { Batch } from '../state/writer.js'
 import type { DurableMessage } from './inbox.js'
@@ -45,10 +45,10 @@ export class Outbox {
 
   start(): void {
     const rows = this.primary.host.store.rows(SystemTable.outbox)
-    for (let key = rows.minKey(); key !== undefined;) {
+    for (let key = rows.first()?.[0]; key !== undefined;) {
       const target = key.slice(0, key.indexOf(' '))
       void this.pump(target)
-      key = rows.nextHigherKey(`${target}!`)
+      key = rows.first(`${target}!`)?.[0]
     }
   }
 
@@ -85,10 +85,8 @@ export class Outbox {
     const after = this.delivered.get(target)
     const rows: [string, string][] = []
     let bytes = 0
-    for (const row of scan(
-      this.primary.host.store.rows(SystemTable.outbox),
-      after === undefined ? range : { ...range, from: justAfter(after) },
-    )) {
+    const outbox = this.primary.host.store.rows(SystemTable.outbox)
+    for (const row of outbox.scan(after === undefined ? range : { ...range, from: justAfter(after) })) {
       bytes += row[1].length
       if (rows.push(row) === TRANSFER_MESSAGES || bytes >= TRANSFER_BYTES) break
     }

@@ -1,7 +1,7 @@
 import { withoutStacks, type Clock, type Settings, type WireError } from '@ripstop/core'
 import type { CallOutcome } from '../routing/front.js'
 import { EXPIRY_SLACK_MS, sessionCallId } from '../routing/messages.js'
-import { justAfter, scan } from '../state/rows.js'
+import { justAfter } from '../state/key-ranges.js'
 import { Op, SystemTable, type Store } from '../state/store.js'
 import type { Batch, Writer } from '../state/writer.js'
 
@@ -47,7 +47,7 @@ export class Receipts {
   ) {}
 
   get isFull(): boolean {
-    return (this.store.tables.get(TABLE)?.bytes ?? 0) >= this.settings.maxReceiptBytes
+    return this.store.rows(TABLE).bytes >= this.settings.maxReceiptBytes
   }
 
   find(id: string): Receipt | undefined {
@@ -57,7 +57,7 @@ export class Receipts {
 
   /** By the part of the row's name after `#`. */
   stepsOf(id: string): Map<string, Receipt> {
-    const rows = scan(this.store.rows(TABLE), { from: `${id}#`, to: `${id}$` })
+    const rows = this.store.rows(TABLE).scan({ from: `${id}#`, to: `${id}$` })
     return new Map(Array.from(rows, ([key, row]) => [key.slice(id.length + 1), parse(row)]))
   }
 
@@ -105,7 +105,7 @@ export class Receipts {
   /** Keeps a receipt only for as long as a copy of its call could still be on its way. */
   release(id: string): void {
     const expiresAt = this.shortExpiry()
-    for (const [key, row] of scan(this.store.rows(TABLE), { from: id, to: `${id}$` })) {
+    for (const [key, row] of this.store.rows(TABLE).scan({ from: id, to: `${id}$` })) {
       const receipt = parse(row)
       if (receipt.expiresAt > expiresAt)
         this.write(this.writer.begin(), key, expiresAt, receipt.fingerprint, receipt.tag, receipt.outcome)
@@ -122,7 +122,7 @@ export class Receipts {
       // Rows that are on their way into the table are not seen by this pass.
       this.earliestExpiry = this.writer.latest.state === 'pending' ? now : Infinity
     }
-    for (const [key, row] of scan(this.store.rows(TABLE), { from: this.sweepCursor })) {
+    for (const [key, row] of this.store.rows(TABLE).scan({ from: this.sweepCursor })) {
       const expiresAt = expiryOf(row)
       if (expiresAt < now) this.writer.begin().add(Op.deleteIfUnchanged, TABLE, key, row.slice(0, row.indexOf('|') + 1))
       else this.earliestExpiry = Math.min(this.earliestExpiry, expiresAt)

@@ -11,7 +11,8 @@ import {
   type Key,
 } from '@ripstop/core'
 import type { Dictionary, DictionaryChange, OperationOptions, Range, Transaction as Tx } from '@ripstop/sdk'
-import { intersect, prefixRange, scan, type KeyRange, type Rows } from './rows.js'
+import { intersect, prefixRange, type KeyRange } from './key-ranges.js'
+import type { Rows } from './rows.js'
 import { checkSize, encodeForStorage, type StateHost } from './state-host.js'
 import type { StoreChange } from './store.js'
 import { Transaction, type Collection } from './transaction.js'
@@ -47,7 +48,7 @@ export async function* scanSnapshot(
 ): AsyncGenerator<[string, Encoded]> {
   const rows = await fromSnapshot(tx, collection, (view) => view.clone())
   let left = limit
-  for (const row of scan(rows, range, isReverse)) {
+  for (const row of rows.scan(range, isReverse)) {
     if (left-- <= 0) return
     tx.checkOpen()
     const wait = tx.readable()

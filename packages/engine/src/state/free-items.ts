@@ -1,6 +1,6 @@
 import type { Rows } from './rows.js'
 
-/** The committed items of a concurrent queue that no transaction has taken, and those who wait for one. */
+/** The keys of the committed items of a concurrent queue that no transaction has taken, and those who wait for one. */
 export class FreeItems {
   private readonly waiters = new Set<() => void>()
 
@@ -10,8 +10,8 @@ export class FreeItems {
     return this.rows.size
   }
 
-  first(): [string, string] | undefined {
-    return this.rows.nextHigherPair(undefined)
+  firstKey(): string | undefined {
+    return this.rows.first()?.[0]
   }
 
   take(key: string): void {
@@ -19,8 +19,8 @@ export class FreeItems {
   }
 
   /** An item that comes back keeps its key, so it returns to the head. */
-  add(key: string, value: string): void {
-    this.rows.set(key, value)
+  add(key: string): void {
+    this.rows.set(key, '')
     this.wakeOne()
   }
 

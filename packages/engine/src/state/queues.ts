@@ -2,6 +2,7 @@ import { decodeFrozen, type Encoded } from '@ripstop/core'
 import type { ConcurrentQueue, OperationOptions, Queue, Transaction as Tx } from '@ripstop/sdk'
 import { countSnapshot, decodeStored, scanSnapshot, type CollectionSource } from './dictionary.js'
 import type { FreeItems } from './free-items.js'
+import { justAfter } from './key-ranges.js'
 import { encodeForStorage } from './state-host.js'
 import { Transaction, type Collection } from './transaction.js'
 import { QUEUE_HEAD, QUEUE_TAIL, WHOLE_COLLECTION } from './transactions.js'
@@ -68,7 +69,8 @@ export class ReliableQueue implements Queue<unknown>, Collection {
     cursor: Cursor,
     options: OperationOptions | undefined,
   ): Promise<[string, Encoded] | undefined> {
-    const next = (): [string, Encoded] | undefined => tx.committedRows(this.name).nextHigherPair(cursor.lastDequeued)
+    const next = (): [string, Encoded] | undefined =>
+      tx.committedRows(this.name).first(justAfter(cursor.lastDequeued ?? ''))
     await tx.lock(this, QUEUE_HEAD, 'update', options)
     tx.checkKind(this)
     // Having seen the end, it must keep others from adding to it.
@@ -100,7 +102,7 @@ export class ReliableConcurrentQueue implements ConcurrentQueue<unknown>, Collec
       const key = primary.writer.nextOrder()
       const items = primary.freeItemsOf(this.name)
       transaction.write(this, key, encoded)
-      transaction.atEnd((isCommitted) => isCommitted && items.add(key, encoded))
+      transaction.atEnd((isCommitted) => isCommitted && items.add(key))
     })
   }
 
@@ -115,12 +117,13 @@ export class ReliableConcurrentQueue implements ConcurrentQueue<unknown>, Collec
         transaction.checkOpen()
         transaction.checkKind(this)
         const items = primary.freeItemsOf(this.name)
-        const item = items.first()
-        if (item) {
-          transaction.write(this, item[0], undefined)
-          items.take(item[0])
-          transaction.atEnd((isCommitted) => isCommitted || items.add(...item))
-          return decodeFrozen(item[1])
+        const key = items.firstKey()
+        if (key !== undefined) {
+          const item = transaction.committedRows(this.name).get(key) as Encoded
+          transaction.write(this, key, undefined)
+          items.take(key)
+          transaction.atEnd((isCommitted) => isCommitted || items.add(key))
+          return decodeFrozen(item)
         }
         if (isLastTry) return undefined
         isLastTry = !(await this.waitForItem(transaction, items, deadline - clock.monotonic(), options?.signal))

@@ -1,7 +1,8 @@
+import { RipstopError } from '@ripstop/core'
 // Not the main entry: its native decoder gives slices of one long string, which pin it and compare four times slower.
-import { Packr } from 'msgpackr/pack'
+import { Packr, RESET_BUFFER_MODE } from 'msgpackr/pack'
 import type { StateMachine } from '../backend.js'
-import { createRows, type Rows } from './rows.js'
+import { Rows } from './rows.js'
 
 /** The platform's own tables. Users' collections go by their names. */
 export const SystemTable = {
@@ -13,7 +14,6 @@ export const SystemTable = {
   /** The last message taken from each partition. */
   watermarks: 5,
   deadLetters: 6,
-  marks: 7,
 } as const
 
 export type TableId = string | number
@@ -30,15 +30,16 @@ export const Op = {
   create: 4,
   clear: 5,
   remove: 6,
+  /** The value is a page of rows from a snapshot. */
+  load: 7,
 } as const
 
 /** A log record before encoding: four slots for each operation, which are its code, table, key and value. */
-export type Ops = (string | number)[]
+export type Ops = (string | number | Uint8Array)[]
 
 export interface Table {
   kind?: CollectionKind
   rows: Rows
-  bytes: number
 }
 
 export type StoreChange =
@@ -48,17 +49,19 @@ export type StoreChange =
 
 export type Snapshot = ReadonlyMap<TableId, Rows>
 
-const SNAPSHOT_CHUNK_BYTES = 128 * 2 ** 10
-const ROW_OVERHEAD_BYTES = 6
-const NO_ROWS = createRows()
+const SNAPSHOT_CHUNK_BYTES = 2 ** 19
+const ROW_OVERHEAD_BYTES = 8
+/** Where the pages of a chunk are gathered, which is done in one go. */
+const CHUNK_ROOM = Buffer.allocUnsafeSlow(SNAPSHOT_CHUNK_BYTES)
+const NO_ROWS = new Rows()
 const packr = new Packr({ useRecords: false })
 
 export function encodeOps(ops: Ops): Uint8Array {
-  // The packer gives a view of a buffer that it shares, and that a kept record would pin.
-  return Buffer.from(packr.pack(ops))
+  // The packer gives a view of a buffer that it reuses.
+  return Buffer.from(packr.pack(ops, RESET_BUFFER_MODE))
 }
 
-export function decodeOps(record: Uint8Array): Ops {
+function decodeOps(record: Uint8Array): Ops {
   return packr.unpack(record) as Ops
 }
 
@@ -71,7 +74,7 @@ export class Store implements StateMachine {
 
   get bytes(): number {
     let bytes = 0
-    for (const table of this.tables.values()) bytes += table.bytes + ROW_OVERHEAD_BYTES * table.rows.size
+    for (const { rows } of this.tables.values()) bytes += rows.bytes + ROW_OVERHEAD_BYTES * rows.size
     return bytes
   }
 
@@ -121,19 +124,17 @@ export class Store implements StateMachine {
     const collection = id as string
     let table = this.tables.get(id)
     if (!table) {
-      if (code !== Op.set && code !== Op.create) return
-      table = { kind: code === Op.create ? (key as CollectionKind) : undefined, rows: createRows(), bytes: 0 }
+      if (code !== Op.set && code !== Op.load && code !== Op.create) return
+      table = { kind: code === Op.create ? (key as CollectionKind) : undefined, rows: new Rows() }
       this.tables.set(id, table)
       changes?.push({ type: 'collectionAdded', collection })
     }
     const { rows } = table
     switch (code) {
       case Op.set: {
-        // Receipts, queue items and snapshots arrive in key order, where one comparison saves a search.
-        const old = key > (rows.maxKey() ?? '') ? undefined : rows.get(key)
+        const { size } = rows
         rows.set(key, value)
-        table.bytes += value.length - (old === undefined ? -key.length : old.length)
-        changes?.push({ type: old === undefined ? 'add' : 'update', collection, key, value })
+        changes?.push({ type: rows.size > size ? 'add' : 'update', collection, key, value })
         break
       }
       case Op.delete:
@@ -141,22 +142,18 @@ export class Store implements StateMachine {
         const old = rows.get(key)
         if (!old?.startsWith(value)) break
         rows.delete(key)
-        table.bytes -= key.length + old.length
         changes?.push({ type: 'remove', collection, key, value: old })
         break
       }
-      case Op.deleteRange: {
-        let freed = 0
-        rows.editRange(key, value, false, (rowKey, old) => {
-          freed += rowKey.length + old.length
-          return DELETE_ROW
-        })
-        table.bytes -= freed
+      case Op.deleteRange:
+        rows.deleteRange(key, value)
         break
-      }
+      case Op.load:
+        rows.load(value as unknown as Uint8Array)
+        if (changes && changes[0]?.type !== 'rebuild') changes.unshift({ type: 'rebuild' })
+        break
       case Op.clear:
-        table.rows = createRows()
-        table.bytes = 0
+        table.rows = new Rows()
         changes?.push({ type: 'clear', collection })
         break
       case Op.remove:
@@ -168,15 +165,23 @@ export class Store implements StateMachine {
   }
 }
 
-const DELETE_ROW = { delete: true }
+/** Throws if it is not a chunk of a snapshot. */
+export function countRows(chunk: Uint8Array): number {
+  const ops = decodeOps(chunk)
+  if (!Array.isArray(ops) || ops.length % 4 !== 0) throw new RipstopError('damaged', 'A chunk is malformed')
+  const store = new Store()
+  store.applyOps(ops)
+  return [...store.tables.values()].reduce((sum, { rows }) => sum + rows.size, 0)
+}
 
 function* chunksOf(creations: Ops, snapshot: Snapshot): Generator<Uint8Array> {
   let ops = creations
   let bytes = 0
   for (const [id, rows] of snapshot) {
-    for (const [key, value] of rows.entries(undefined, [])) {
-      ops.push(Op.set, id, key, value)
-      bytes += key.length + value.length + ROW_OVERHEAD_BYTES
+    for (const page of rows.filledPages()) {
+      const packed = page.pack(CHUNK_ROOM.subarray(bytes))
+      ops.push(Op.load, id, '', packed)
+      bytes += packed.length
       if (bytes < SNAPSHOT_CHUNK_BYTES) continue
       yield encodeOps(ops)
       ops = []

@@ -1,7 +1,7 @@
 import { RipstopError, type Encoded, type LockMode } from '@ripstop/core'
 import type { ExplicitTransaction, OperationOptions, Send } from '@ripstop/sdk'
 import type { Lock, Locker, LockRequest } from './locks.js'
-import { createRows, type Rows } from './rows.js'
+import { Rows } from './rows.js'
 import { checkTransactionSize, type StateHost } from './state-host.js'
 import type { CollectionKind, Snapshot } from './store.js'
 import { WHOLE_COLLECTION, type Transactions } from './transactions.js'
@@ -208,7 +208,7 @@ export class Transaction implements ExplicitTransaction, Locker {
     this.views ??= new Map()
     let view = this.views.get(name)
     if (!view) {
-      this.views.set(name, (view = this.snapshot.get(name)?.clone() ?? createRows()))
+      this.views.set(name, (view = this.snapshot.get(name)?.clone() ?? new Rows()))
       for (const [key, value] of this.changes?.get(name)?.rows ?? []) overlay(view, key, value)
     }
     return view

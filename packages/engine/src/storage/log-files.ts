@@ -145,11 +145,14 @@ export async function writeCheckpoint(disk: Disk, number: number, records: Itera
     let syncedTo = 0
     let batch: JournalRecord[] = []
     let batchBytes = 0
+    let room: Buffer | undefined
     for (const record of records) {
       batch.push(record)
       batchBytes += record.payload.length
       if (batchBytes < CHECKPOINT_FRAME_BYTES) continue
-      const frame = encodeFrame(batch, position)
+      // A fresh buffer for each frame would set off one full garbage collection after another.
+      const frame = encodeFrame(batch, position, room)
+      if (frame.length > (room?.length ?? 0)) room = Buffer.allocUnsafeSlow(2 * frame.length)
       const isSyncDue = position - syncedTo >= CHECKPOINT_SYNC_BYTES
       await (isSyncDue ? file.writeAndSync(position, frame) : file.write(position, frame))
       position += frame.length

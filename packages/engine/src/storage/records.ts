@@ -43,10 +43,11 @@ export function journalRecord(
 
 export const SEAL = journalRecord(RecordType.seal, 0)
 
-export function encodeFrame(records: readonly JournalRecord[], position: number): Buffer {
+/** The frame is at the start of `room`, if it fits there. */
+export function encodeFrame(records: readonly JournalRecord[], position: number, room?: Buffer): Buffer {
   let length = FRAME_HEADER_BYTES
   for (const record of records) length += RECORD_HEADER_BYTES + record.payload.length
-  const frame = Buffer.allocUnsafe(length)
+  const frame = room && length <= room.length ? room.subarray(0, length) : Buffer.allocUnsafe(length)
   let at = FRAME_HEADER_BYTES
   for (const { type, replica, epoch, sequence, committed, payload } of records) {
     frame[at] = type

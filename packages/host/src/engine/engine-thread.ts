@@ -1,4 +1,5 @@
 import { totalmem } from 'node:os'
+import { setFlagsFromString } from 'node:v8'
 import { Worker } from 'node:worker_threads'
 import { type ClusterApi, decodeError, messageOf, RipstopError, type TelemetryBatch } from '@ripstop/core'
 import type { Crash, EngineConfig, FromEngine, ToEngine } from './protocol.js'
@@ -45,6 +46,9 @@ export class EngineThread {
     crash: Crash | undefined,
     private readonly listener: ThreadListener,
   ) {
+    // After a burst of long transactions, V8 would put every later one's objects straight in the old generation,
+    // where they keep the rest of their call alive. Young collections then take five times as long, for good.
+    setFlagsFromString('--no-allocation-site-pretenuring')
     const vitals = Vitals.create()
     this.worker = new Worker(new URL('./engine-worker.js', import.meta.url), {
       name: 'engine',

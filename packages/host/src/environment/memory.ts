@@ -10,7 +10,11 @@ const MIN_REST_MS = 250
 
 /** Gives a cheap test of whether this thread's live objects are near `limitBytes`. */
 export function watchMemory(limitBytes: number): () => boolean {
-  const isOverMark = (): boolean => getHeapStatistics().used_heap_size > limitBytes * LOW_SHARE
+  const isOverMark = (): boolean => {
+    // Stored rows are in buffers, which V8 counts apart from its heap.
+    const { used_heap_size, external_memory } = getHeapStatistics()
+    return used_heap_size + external_memory > limitBytes * LOW_SHARE
+  }
   let collect: (() => void) | undefined
   let isLow = false
   let nextSampleAt = 0

@@ -8,7 +8,7 @@ import {
   type Operation,
 } from '@ripstop/core'
 import { partitionId } from '../../membership/records.js'
-import { decodeOps, Op } from '../../state/store.js'
+import { countRows } from '../../state/store.js'
 import type { ManagerContext } from '../context.js'
 import { checkAppName, inspectBundle, resolveParameters } from './deploy-input.js'
 import type { Deployments } from './deployments.js'
@@ -18,15 +18,12 @@ import { deleteApp, putApp, servicesAfter } from './services.js'
 const POSITION_TIMEOUT_MS = 2_000
 
 export async function stageChunk({ blobs }: ManagerContext, bytes: Uint8Array): Promise<string> {
-  let isSound = false
   try {
-    const ops = decodeOps(bytes)
-    isSound = Array.isArray(ops) && ops.length % 4 === 0
+    countRows(bytes)
   } catch {
-    // Reported below.
+    throw new RipstopError('damaged', 'A chunk of the backup cannot be read')
   }
-  if (isSound) return blobs.put(bytes)
-  throw new RipstopError('damaged', 'A chunk of the backup cannot be read')
+  return blobs.put(bytes)
 }
 
 /** Replaces the app, if there is one, in a single change of the records. New replicas then load the chunks. */
@@ -96,8 +93,7 @@ function checkWhole({ services }: AppManifest, { partitions }: BackupManifest, c
 async function checkRows({ blobs }: ManagerContext, { partitions }: BackupManifest, chunks: string[][]): Promise<void> {
   for (const [at, { service, index, rows }] of partitions.entries()) {
     let found = 0
-    for (const name of chunks[at] ?? [])
-      found += decodeOps(await blobs.get(name)).filter((code, slot) => slot % 4 === 0 && code === Op.set).length
+    for (const name of chunks[at] ?? []) found += countRows(await blobs.get(name))
     if (found !== rows)
       throw new RipstopError('damaged', `The backup has ${found} of the ${rows} rows of ${service}/${index}`)
   }
