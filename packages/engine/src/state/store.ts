@@ -49,7 +49,7 @@ export type StoreChange =
 
 export type Snapshot = ReadonlyMap<TableId, Rows>
 
-const SNAPSHOT_CHUNK_BYTES = 2 ** 19
+const SNAPSHOT_CHUNK_BYTES = 2 ** 18
 const ROW_OVERHEAD_BYTES = 8
 /** Where the pages of a chunk are gathered, which is done in one go. */
 const CHUNK_ROOM = Buffer.allocUnsafeSlow(SNAPSHOT_CHUNK_BYTES)

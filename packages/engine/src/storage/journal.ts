@@ -35,6 +35,8 @@ export class DiskJournal implements Journal {
 
   private segment!: Segment
   private readonly growthBytes: number
+  /** One frame is on its way to the disk at a time, so all can use the same memory. */
+  private readonly frameRoom: Buffer
   private records: JournalRecord[] = []
   private waiting: (() => void)[] = []
   private syncing?: (() => void)[]
@@ -56,6 +58,7 @@ export class DiskJournal implements Journal {
     private readonly owner: JournalOwner,
   ) {
     this.growthBytes = Math.min(Math.max(Math.floor(checkpointBytes / 16), 4_096), 2 ** 21)
+    this.frameRoom = Buffer.allocUnsafeSlow(this.growthBytes)
   }
 
   get diskBytes(): number {
@@ -161,7 +164,7 @@ export class DiskJournal implements Journal {
     // Captured at the very cut: the checkpoint holds exactly what the segments before it do.
     const captured = handover && this.owner.capture()
     if (handover) records.push(SEAL)
-    const frame = encodeFrame(records, segment.end)
+    const frame = encodeFrame(records, segment.end, this.frameRoom)
     const callbacks = this.waiting
     this.syncing = callbacks
     this.records = []

@@ -2,6 +2,9 @@ import type { Disk, DiskFile } from '../environment.js'
 import { FILE_HEADER_BYTES, FRAME_HEADER_BYTES, fileHeader, replaceFile, rewriteAndThrow } from './file-format.js'
 import { LOG_FOLDER, logFileName, logFilePath } from './log-files.js'
 
+/** Enough for the usual growth, which would otherwise make as much garbage as the log has bytes. */
+const ZEROS = Buffer.alloc(2 ** 22)
+
 export function isDiskFull(error: unknown): boolean {
   return ['ENOSPC', 'EDQUOT', 'EFBIG'].includes((error as { code?: string } | undefined)?.code ?? '')
 }
@@ -46,7 +49,7 @@ export class Segment {
   /** Joins a growth that is under way, which may add less. */
   grow(bytes: number): Promise<void> {
     this.growing ??= this.file
-      .writeAndSync(this.size, Buffer.alloc(bytes))
+      .writeAndSync(this.size, bytes <= ZEROS.length ? ZEROS.subarray(0, bytes) : Buffer.alloc(bytes))
       .then(() => void (this.size += bytes))
       .finally(() => (this.growing = undefined))
     return this.growing
