@@ -43,7 +43,7 @@ describe.each(readdirSync(FIXTURES))('%s', (name) => {
   test('its data folder opens, with its state, tokens and history', async ({ start }) => {
     expect(readdirSync(join(folder, 'data/nodes/node-0/log')).join()).toMatch(/\.checkpoint.*\.log/)
     const startedAt = Date.now()
-    const cluster = await start({ data: join(folder, 'data') })
+    const cluster = await start({ data: join(folder, 'data'), flags: ['--retention-days', '36500'] })
     await expectContents(cluster)
     // Damage would be mended from the other nodes, and so hide a file that this release cannot read.
     expect(cluster.output).not.toMatch(/damaged/i)

@@ -34,7 +34,12 @@ test('only the bundles that a rollback can need stay on disk, and none of a remo
 test('events go after the retention, and the audit log after a year', async () => {
   const folder = makeTempFolder()
   const database = await openDatabase(join(folder, 'history.db'), join(ROOT, 'prisma/migrations'))
-  const history = await History.open(database, { retentionDays: 7, chaosRuns: async () => [], onError: expect.fail })
+  const history = await History.open(database, {
+    retentionDays: 7,
+    maxBytes: Infinity,
+    chaosRuns: async () => [],
+    onError: expect.fail,
+  })
   onTestFinished(async () => {
     await history.close()
     await closeDatabase(database)

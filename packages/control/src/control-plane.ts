@@ -21,7 +21,6 @@ import type { PageHandler } from './http/handler.js'
 import type { RouteServices } from './http/routes.js'
 import { Streams } from './streams/streams.js'
 
-const DEFAULT_RETENTION_DAYS = 30
 /** Long enough to upload a big backup. */
 const REQUEST_TIMEOUT_MS = 3_600_000
 const REPEAT_ERROR_AFTER_MS = 60_000
@@ -42,7 +41,9 @@ export interface ControlPlaneOptions {
   settings?: Partial<Settings>
   /** An OpenTelemetry collector's OTLP/HTTP address. Without it, spans go nowhere. */
   otlpUrl?: string
-  retentionDays?: number
+  retentionDays: number
+  /** The room on disk for events and metrics. */
+  maxHistoryMb: number
   /** Gets failures of background work, each at most once a minute. */
   onError(this: void, error: unknown): void
 }
@@ -56,7 +57,7 @@ export interface ControlPlane {
 }
 
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
-  const { cluster, host, gatewayUrl, samples, handlePage, retentionDays = DEFAULT_RETENTION_DAYS } = options
+  const { cluster, host, gatewayUrl, samples, handlePage, retentionDays } = options
   const { api } = cluster
   const publicUrl = parseAddress(options.publicUrl, '--public-url')
   const otlpUrl = parseAddress(options.otlpUrl, '--otlp-url')
@@ -66,7 +67,12 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   const database = await openDatabase(resolve(folder, 'history.db'), options.migrationsFolder)
   const uploads = await Uploads.open(resolve(folder, 'uploads'), api, onError)
   const access = new Access(new TokenChecker(api), await SignIns.open(database, onError), publicUrl)
-  const history = await History.open(database, { retentionDays, chaosRuns: () => api.chaosRuns(), onError })
+  const history = await History.open(database, {
+    retentionDays,
+    maxBytes: options.maxHistoryMb * 2 ** 20,
+    chaosRuns: () => api.chaosRuns(),
+    onError,
+  })
   const { events, metrics, logs, audit } = history
   const prometheus = new Prometheus(api)
   const otlp = otlpUrl && new OtlpExporter(otlpUrl, onError)

@@ -95,6 +95,7 @@ async function start(
     settings,
     otlpUrl: flags.otlpUrl,
     retentionDays: flags.retentionDays,
+    maxHistoryMb: flags.maxHistory,
     onError: (error) => logger.error(`In the control plane: ${messageOf(error).trim().replaceAll(/\s+/g, ' ')}`),
   })
   // After the engine, whose last events it stores, and before the lock.

@@ -4,9 +4,12 @@ import { pathToFileURL } from 'node:url'
 import { createClient, type Client, type Config } from '@libsql/client'
 import { PrismaLibSql } from '@prisma/adapter-libsql'
 import { messageOf, RipstopError } from '@ripstop/core'
-import { PrismaClient } from '../generated/client.js'
+import { type Prisma, PrismaClient } from '../generated/client.js'
 
 export type Database = PrismaClient
+
+/** About where SQLite starts its write-ahead log over. One that a big write has stretched is cut back to this. */
+const WAL_BYTES = 4 * 2 ** 20
 
 /**
  * libSQL gives each transaction a connection of its own, and leaves the closing of it to the garbage collector, so open
@@ -42,7 +45,18 @@ export async function openDatabase(file: string, migrationsFolder: string): Prom
     const wayOut = 'It holds history, the audit log and sign-ins, but no app state; if it is damaged, move it away'
     throw new RipstopError('damaged', `Cannot open ${file}: ${messageOf(error)}. ${wayOut}`, { cause: error })
   }
-  return new PrismaClient({ adapter: new SingleConnection({ url }) })
+  const database = new PrismaClient({ adapter: new SingleConnection({ url }) })
+  await database.$queryRawUnsafe(`PRAGMA journal_size_limit=${WAL_BYTES}`)
+  return database
+}
+
+/** The room that a table takes in the file, with its indexes. */
+export async function bytesOf(database: Database, table: Prisma.ModelName): Promise<number> {
+  const [total] = await database.$queryRaw<{ bytes: number }[]>`
+    SELECT total(pages.pgsize) AS bytes
+    FROM sqlite_schema AS part CROSS JOIN dbstat('main', 1) AS pages ON pages.name = part.name
+    WHERE part.tbl_name = ${table}`
+  return Number(total?.bytes)
 }
 
 /** Empties the write-ahead log first, so that the database of a stopped cluster is one whole file. */
@@ -58,6 +72,8 @@ async function migrate(url: string, file: string, migrations: string[]): Promise
       const formats = `format ${version}, and this release reads up to ${migrations.length}`
       throw new RipstopError('unsupportedFormat', `${file} was written by a newer Ripstop: it has ${formats}`)
     }
+    // So that the file shrinks again after a burst. It has to be chosen before the first page is written.
+    if (version === 0) await client.execute('PRAGMA auto_vacuum=FULL')
     await client.execute('PRAGMA journal_mode=WAL')
     for (let next = version; next < migrations.length; next++) {
       // Prisma rebuilds a table by dropping it, and foreign keys cannot be turned off inside a transaction.

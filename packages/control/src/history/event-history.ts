@@ -4,13 +4,12 @@ import type { EventQuery, TimelineQuery } from '../api/inputs.js'
 import type { StoredEvent, Timeline } from '../api/records.js'
 import type { Event as EventRow, Prisma } from '../generated/client.js'
 import type { Database } from './database.js'
-import { deleteInSteps, likeHint, mentions, readPage, serially, STEP_ROWS, storable } from './rows.js'
+import { likeHint, mentions, readPage, serially, STEP_ROWS, storable } from './rows.js'
 
-const SEVERITIES = { info: 0, warning: 1, error: 2 }
-const STILL_OPEN = Number.MAX_SAFE_INTEGER
+export const SEVERITIES = { info: 0, warning: 1, error: 2 }
+export const STILL_OPEN = Number.MAX_SAFE_INTEGER
 /** A row costs far more to insert than to read. */
 const WRITE_STEP_ROWS = 100
-const MAX_EVENTS = 500_000
 /** Reached only while the database cannot be written. */
 const MAX_UNWRITTEN = 100_000
 
@@ -201,19 +200,5 @@ export class EventHistory {
     const times = { at: { gte: from, lte: to } }
     const { _min, _max } = await this.database.event.aggregate({ where: times, _min: { id: true }, _max: { id: true } })
     return { first: _min.id ?? 0, last: _max.id ?? 0, times }
-  }
-
-  async prune(before: number): Promise<void> {
-    const isOver = (time: number): Prisma.EventWhereInput => ({ OR: [{ spanEnd: null }, { spanEnd: { lt: time } }] })
-    await deleteInSteps<Prisma.EventWhereInput>(this.database.event, {
-      ...isOver(before),
-      at: { lt: before },
-      // The newest row stays, since ids continue from it after a restart.
-      id: { lt: this.lastId },
-    })
-    await deleteInSteps<Prisma.EventWhereInput>(this.database.event, {
-      ...isOver(STILL_OPEN),
-      id: { lte: this.lastId - MAX_EVENTS },
-    })
   }
 }

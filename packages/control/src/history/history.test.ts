@@ -8,6 +8,7 @@ import { SignIns } from '../access/sign-ins.js'
 import { AuditLog } from './audit-log.js'
 import { openDatabase } from './database.js'
 import { EventHistory } from './event-history.js'
+import { pruneEvents } from './event-retention.js'
 import { MetricsHistory } from './metrics-history.js'
 import { RecentLogs } from './recent-logs.js'
 
@@ -110,7 +111,7 @@ describe('events', () => {
       expect(truncated).toMatchObject({ isTruncated: true, from: 301 })
       expect(truncated.opening.map(({ id }) => id)).toEqual(openBefore.get(301))
 
-      await history.prune(1_000)
+      await pruneEvents(database, 1_000, Infinity)
       expect((await history.timeline({ from: 1_000 })).opening).toEqual(open)
       expect(await database.event.count()).toBeLessThanOrEqual(open.length + 1)
     },
@@ -203,7 +204,7 @@ test('old metrics are merged without losing a count or a spike, and those of a C
     [2 * HOUR, 220],
     [48 * HOUR, 160],
   ]) {
-    await metrics.prune(start + ageMs, 0, [run])
+    await metrics.prune(start + ageMs, 0, [run], Infinity)
     expect(await database.metricsFrame.count()).toBeLessThan(mostRows)
     const samples = (await metrics.query({ from: start, to: start + HOUR, points: 10 })).flatMap(
       (frame) => frame.services,
@@ -214,9 +215,9 @@ test('old metrics are merged without losing a count or a spike, and those of a C
     expect(Math.max(...samples.map(({ queuedCalls }) => queuedCalls))).toBe(99)
     expect(await duringRun()).toHaveLength(31)
   }
-  await metrics.prune(start + 900 * HOUR, start + HOUR, [run])
+  await metrics.prune(start + 900 * HOUR, start + HOUR, [run], Infinity)
   expect(await duringRun()).toHaveLength(31)
-  await metrics.prune(start + 900 * HOUR, start + HOUR, [])
+  await metrics.prune(start + 900 * HOUR, start + HOUR, [], Infinity)
   expect(await database.metricsFrame.count()).toBe(0)
 })
 

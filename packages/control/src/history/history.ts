@@ -3,6 +3,7 @@ import type { ChaosRun, Timer } from '@ripstop/core'
 import { AuditLog } from './audit-log.js'
 import type { Database } from './database.js'
 import { EventHistory } from './event-history.js'
+import { pruneEvents } from './event-retention.js'
 import { MetricsHistory } from './metrics-history.js'
 import { RecentLogs } from './recent-logs.js'
 
@@ -10,10 +11,12 @@ const DAY_MS = 86_400_000
 const AUDIT_DAYS = 365
 const EVENT_FLUSH_MS = 500
 const METRICS_FLUSH_MS = 5_000
-const PRUNE_MS = 300_000
+const PRUNE_MS = 30_000
 
 export interface HistoryOptions {
   retentionDays: number
+  /** For events and metrics together. The audit log is not counted, and never makes way for them. */
+  maxBytes: number
   chaosRuns(): Promise<ChaosRun[]>
   onError(this: void, error: unknown): void
 }
@@ -27,7 +30,7 @@ export class History {
   private pruning?: Promise<void>
 
   private constructor(
-    database: Database,
+    private readonly database: Database,
     readonly events: EventHistory,
     private readonly options: HistoryOptions,
   ) {
@@ -51,10 +54,13 @@ export class History {
   }
 
   async prune(now: number): Promise<void> {
-    const { retentionDays } = this.options
-    await this.events.prune(now - retentionDays * DAY_MS)
+    const { retentionDays, maxBytes } = this.options
+    const before = now - retentionDays * DAY_MS
+    const maxMetricsBytes = maxBytes / 2
+    await pruneEvents(this.database, before, maxBytes - Math.min(await this.metrics.bytes(), maxMetricsBytes))
     await this.audit.prune(now - Math.max(retentionDays, AUDIT_DAYS) * DAY_MS)
-    await this.metrics.prune(now, now - retentionDays * DAY_MS, await this.options.chaosRuns())
+    // Last, since it fails while the engine is down.
+    await this.metrics.prune(now, before, await this.options.chaosRuns(), maxMetricsBytes)
   }
 
   async close(): Promise<void> {

@@ -3,17 +3,23 @@ import { mergeFrames } from '@ripstop/core'
 import type { ChaosRun, MetricsFrame } from '@ripstop/core'
 import type { MetricsQuery } from '../api/inputs.js'
 import type { Prisma } from '../generated/client.js'
-import type { Database } from './database.js'
+import { bytesOf, type Database } from './database.js'
 import { deleteInSteps, serially, STEP_ROWS } from './rows.js'
+
+type Where = Prisma.MetricsFrameWhereInput
 
 const MINUTE_MS = 60_000
 const HOUR_MS = 60 * MINUTE_MS
 
 /** Frames older than `ageMs` are merged to one for each `stepMs`. */
 const COARSENING = [
-  { ageMs: HOUR_MS, stepMs: 30_000 },
-  { ageMs: 24 * HOUR_MS, stepMs: 10 * MINUTE_MS },
+  { ageMs: 15 * MINUTE_MS, stepMs: 10_000 },
+  { ageMs: HOUR_MS, stepMs: MINUTE_MS },
+  { ageMs: 12 * HOUR_MS, stepMs: 10 * MINUTE_MS },
+  { ageMs: 7 * 24 * HOUR_MS, stepMs: HOUR_MS },
 ]
+/** While room is short, frames are merged this many times sooner. */
+const HASTES = [1, 2, 4, 8, 16, 32, 64]
 /** A Chaos run is plotted with a little of the calm before and after it. */
 const CHAOS_MARGIN_MS = MINUTE_MS
 /** Reached only while the database cannot be written. */
@@ -53,19 +59,37 @@ export class MetricsHistory {
     })
   }
 
-  /** Merges old frames and deletes the oldest. Those of Chaos runs stay whole for as long as their run is listed. */
-  async prune(now: number, before: number, chaosRuns: ChaosRun[]): Promise<void> {
-    const outsideChaos = chaosRuns.map(({ startedAt, endedAt = now }) => ({
+  /**
+   * Deletes the frames from before `before`, and merges old ones. Those of Chaos runs stay whole for as long as their run
+   * is listed. To fit in `maxBytes` it gives up detail first, theirs too, and only then the oldest frames.
+   */
+  async prune(now: number, before: number, chaosRuns: ChaosRun[], maxBytes: number): Promise<void> {
+    const table = this.database.metricsFrame
+    const outsideChaos = chaosRuns.map(({ startedAt, endedAt = now }): Where => ({
       OR: [{ at: { lt: startedAt - CHAOS_MARGIN_MS } }, { at: { gt: endedAt + CHAOS_MARGIN_MS } }],
     }))
-    await deleteInSteps<Prisma.MetricsFrameWhereInput>(this.database.metricsFrame, {
-      AND: outsideChaos,
-      at: { lt: before },
-    })
-    for (const { ageMs, stepMs } of COARSENING) {
-      const end = Math.floor((now - ageMs) / stepMs) * stepMs
+    await deleteInSteps<Where>(table, { AND: outsideChaos, at: { lt: before } })
+    await this.coarsen(now, 1, outsideChaos)
+    for (const haste of HASTES) {
+      if ((await this.bytes()) <= maxBytes) return
+      await this.coarsen(now, haste)
+    }
+    const excess = Math.ceil((1 - maxBytes / (await this.bytes())) * (await table.count()))
+    if (excess <= 0) return
+    const last = await table.findFirst({ orderBy: { at: 'asc' }, select: { at: true }, skip: excess - 1 })
+    if (last) await deleteInSteps<Where>(table, { at: { lte: last.at } })
+  }
+
+  bytes(): Promise<number> {
+    return bytesOf(this.database, 'MetricsFrame')
+  }
+
+  private async coarsen(now: number, haste: number, only: Where[] = []): Promise<void> {
+    // The longest step first, so that a frame is merged once.
+    for (const { ageMs, stepMs } of COARSENING.toReversed()) {
+      const end = Math.floor((now - ageMs / haste) / stepMs) * stepMs
       let group: { step: number; ids: number[]; frame?: MetricsFrame } = { step: NaN, ids: [] }
-      for await (const { id, frame } of this.read({ AND: outsideChaos, stepMs: { lt: stepMs }, at: { lt: end } })) {
+      for await (const { id, frame } of this.read({ AND: only, stepMs: { lt: stepMs }, at: { lt: end } })) {
         const step = Math.floor(frame.at / stepMs)
         if (step !== group.step) {
           await this.replace(group, stepMs)
@@ -90,7 +114,7 @@ export class MetricsHistory {
     await setImmediate()
   }
 
-  private async *read(where: Prisma.MetricsFrameWhereInput): AsyncGenerator<{ id: number; frame: MetricsFrame }> {
+  private async *read(where: Where): AsyncGenerator<{ id: number; frame: MetricsFrame }> {
     for (let after = -1; ; await setImmediate()) {
       const rows = await this.database.metricsFrame.findMany({
         where: { AND: [where, { at: { gt: after } }] },

@@ -46,12 +46,13 @@ interface Table<Where> {
   deleteMany(query: { where: { id: { in: number[] } } }): Promise<unknown>
 }
 
-export async function deleteInSteps<Where>(table: Table<Where>, where: Where): Promise<void> {
-  for (;;) {
+/** Gives the number of rows that it deleted. */
+export async function deleteInSteps<Where>(table: Table<Where>, where: Where): Promise<number> {
+  for (let deleted = 0; ; await setImmediate()) {
     const rows = await table.findMany({ where, select: { id: true }, take: STEP_ROWS })
-    if (rows.length === 0) return
+    if (rows.length === 0) return deleted
     await table.deleteMany({ where: { id: { in: rows.map(({ id }) => id) } } })
-    await setImmediate()
+    deleted += rows.length
   }
 }
 

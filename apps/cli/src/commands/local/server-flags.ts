@@ -22,7 +22,8 @@ export interface ServerFlags {
 export interface EmbeddedFlags extends ServerFlags {
   data: string
   nodes: number
-  retentionDays?: number
+  retentionDays: number
+  maxHistory: number
   otlpUrl?: string
   open: boolean
   /** Leaves the cluster's routine events out of the log. */
@@ -61,7 +62,8 @@ export function addEmbeddedFlags(command: Command): Command {
   return command
     .option('--data <dir>', 'where all state is kept', DEFAULT_DATA_FOLDER)
     .option('--nodes <count>', 'the size of a new cluster; an existing one keeps its nodes', wholeNumber(1, 100), 5)
-    .option('--retention-days <days>', 'how long history is kept (default: 30)', wholeNumber(1, 36_500))
+    .option('--retention-days <days>', 'how long history is kept', wholeNumber(1, 36_500), 30)
+    .option('--max-history <MB>', 'room on disk for events and metrics', wholeNumber(1, 1_024), 20)
     .option('--otlp-url <url>', 'send traces to this OpenTelemetry collector', parseUrl)
     .option('--no-open', 'do not open the browser')
 }
