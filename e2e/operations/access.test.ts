@@ -81,7 +81,7 @@ test('a batch gives each procedure its own check', async () => {
 })
 
 describe('the other routes', () => {
-  const OPEN = ['GET /healthz', 'GET /api/sign-in', 'POST /api/sign-in']
+  const OPEN = ['GET /healthz', 'HEAD /healthz', 'GET /api/sign-in', 'POST /api/sign-in']
   const GUARDED = {
     'POST /api/sign-out': READERS,
     'GET /metrics': READERS,
@@ -111,7 +111,7 @@ describe('the other routes', () => {
   test('a page leads to the sign-in, and /healthz needs nothing', async () => {
     expect(await statusOf('GET', '/nodes', 'none')).toBe(303)
     expect(await statusOf('GET', '/nodes', 'call:desk')).toBe(403)
-    expect(await statusOf('GET', '/healthz', 'none')).toBe(200)
+    for (const method of ['GET', 'HEAD']) expect(await statusOf(method, '/healthz', 'none')).toBe(200)
   })
 })
 

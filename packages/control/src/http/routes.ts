@@ -41,6 +41,7 @@ export type Route =
 /** Every route but tRPC's and the dashboard's pages, by method and path. */
 export const ROUTES: Record<string, Route> = {
   'GET /healthz': { scope: 'none', handle: health },
+  'HEAD /healthz': { scope: 'none', handle: health },
   'GET /api/sign-in': { scope: 'none', isLink: true, handle: signInByLink },
   'POST /api/sign-in': { scope: 'none', handle: signInByToken },
   'POST /api/sign-out': { scope: 'read', action: 'signOut', handle: signOut },
