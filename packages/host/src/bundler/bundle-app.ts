@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer'
 import { readFile, realpath, stat } from 'node:fs/promises'
 import { dirname, join, relative, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
@@ -12,6 +13,8 @@ export interface BundleOptions {
 
 const ENTRY_NAMES = ['app.ts', 'app.mts', 'app.js', 'app.mjs']
 const MAX_ERRORS_SHOWN = 5
+const OWN_SOURCE = /^(?!.*[\\/]node_modules[\\/]).*\.([cm]?[jt]sx?|json)$/
+const NOT_UTF8 = 'This file is not UTF-8 text. Save it as UTF-8.'
 
 // Modules are strict, and must stay so as CommonJS: sloppy code would ignore a write to a frozen value.
 const BANNER = `${HEADER}
@@ -72,12 +75,29 @@ export async function traceApp(
     throw new RipstopError('invalidApp', shown.join('\n'))
   })
 
+  const files = Object.keys(metafile.inputs).map((file) => resolve(folder, file))
+  await Promise.all(files.filter((file) => OWN_SOURCE.test(file)).map(checkEncoding))
+
   // esbuild labels each module with its path. How far up a package lies must not change the code's hash.
   const bundle = outputFiles[0]!.text.replaceAll(
     /^(\/\/ | *(?:async )?")((?:\.\.\/)+)([^"\n]+)/gm,
     (label, start: string, ascent: string, file: string) => (ascent + file in metafile.inputs ? start + file : label),
   )
-  return { bundle, files: Object.keys(metafile.inputs).map((file) => resolve(folder, file)) }
+  return { bundle, files }
+}
+
+/** esbuild would quietly turn each accent of a Latin-1 file into U+FFFD. */
+async function checkEncoding(file: string): Promise<void> {
+  const bytes = await readFile(file)
+  if (isUtf8(bytes)) return
+  const lines = bytes.toString().split('\n')
+  const line = lines.findIndex((text) => text.includes('\uFFFD')) + 1
+  throw new RipstopError('invalidApp', `${shortPath(file)}:${line}: ${NOT_UTF8}`)
+}
+
+function shortPath(file: string): string {
+  const nearby = relative(process.cwd(), file)
+  return nearby.startsWith('..') ? file : nearby
 }
 
 async function findEntry(path: string): Promise<string> {
@@ -97,14 +117,12 @@ async function findEntry(path: string): Promise<string> {
 function explain({ text, location }: Message, folder: string): string {
   const reason = reword(text)
   if (!location) return reason
-  const file = resolve(folder, location.file)
-  const nearby = relative(process.cwd(), file)
   // esbuild counts a column in bytes, and editors count it in characters.
   const before = Buffer.from(location.lineText)
     .subarray(0, location.column)
     .toString()
     .replace(/^\uFEFF/, '')
-  const heading = `${nearby.startsWith('..') ? file : nearby}:${location.line}:${before.length + 1}: ${reason}`
+  const heading = `${shortPath(resolve(folder, location.file))}:${location.line}:${before.length + 1}: ${reason}`
   if (location.lineText.length > 200 || location.lineText.includes('\0')) return heading
   return `${heading}\n  ${location.lineText}\n  ${before.replaceAll(/[^\t]/g, ' ')}^`
 }
@@ -114,7 +132,7 @@ function reword(text: string): string {
     return 'An app cannot use top-level await. Move the work into a hook, such as create or onOpen.'
   }
   if (/^Could not resolve "[^./]/.test(text)) return `${text}. Install it in the app's folder with npm.`
-  if (/^Unexpected "\\x(ff|fe)"/i.test(text)) return 'This file is not UTF-8 text. Save it as UTF-8.'
+  if (/^Unexpected "\\x(ff|fe)"/i.test(text)) return NOT_UTF8
   if (text.startsWith('No loader is configured for ".node"')) return `An app cannot include a native addon. ${text}`
   return text
 }

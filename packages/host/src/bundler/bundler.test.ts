@@ -90,6 +90,7 @@ test.each([
   ['an empty file', '', /no default export/],
   ['a default export that is no app', 'export default 7', /defineApp/],
   ['a throw while loading', appWith('throw "no"'), /threw as it loaded: Error: no/],
+  ['Latin-1', Buffer.from(appWith(`export const drink = 'café'`), 'latin1'), /app\.ts:2: This file is not UTF-8/],
   ['UTF-16', Buffer.from(`\uFEFF${appWith('')}`, 'utf16le'), /Save it as UTF-8/],
 ])('refuses %s', async (_, source, message) => {
   await expect(describeApp(project({ 'app.ts': source }))).rejects.toMatchObject({
