@@ -51,6 +51,7 @@ describe('looking and calling', () => {
     await expectFailure('call desk Clerk refuse --id a', 'Clerk.refuse threw Error: Closed for lunch')
     await expectFailure('call desk Clerk add [2]', "needs an actor's id")
     await expectFailure('call desk Clerk add 2 --id a', 'must be a JSON array')
+    await expectFailure('call desk Clerk add [2, 3] --id a', 'one JSON array, in quotes', 2)
     const { code, stdout } = await type('call desk Clerk ad --id a --json')
     expect([code, JSON.parse(stdout).error.code]).toEqual([1, 'notFound'])
   })
@@ -289,6 +290,26 @@ test('token, sign-in and audit', async () => {
   const signIn = await fetch((await ripstop('sign-in')).trim(), { redirect: 'manual' })
   expect(signIn.headers.getSetCookie()).toHaveLength(1)
   expect(await ripstop('audit --action drainNode')).toMatch(/root .* 127\.0\.0\.1 +drainNode +Drain node-0 +ok/)
+  expect((await type('audit --action drainNod')).stderr).toContain('Did you mean --action drainNode?')
+  await expectFailure('audit -n 20000', 'from 1 to 10000', 2)
+})
+
+test("help reaches every level, and puts a command's own options first", async () => {
+  expect(await ripstop('help token create')).toMatch(/^Usage: ripstop token create.*--scope.*--url/s)
+  expect(await ripstop('help')).toMatch(/^Usage: ripstop .*Control access/s)
+  await expectFailure('help token craete', 'Did you mean "create"?', 2)
+})
+
+test.each([
+  ['call desk', 2, 'invalidArgument', "missing required argument 'target'"],
+  ['pack nowhere', 1, 'notFound', 'no file or folder'],
+  ['up --set leaseMs=1', 2, 'invalidArgument', 'leaseMs'],
+])('with --json, the failure of "%s" is JSON too', async (line, exitCode, code, message) => {
+  const outcome = await type(line, '--json')
+  expect([outcome.code, JSON.parse(outcome.stdout)]).toEqual([
+    exitCode,
+    { error: { code, message: expect.stringContaining(message), isTransient: false } },
+  ])
 })
 
 test('every command has examples in its help, a place in the manual, and a test', async () => {

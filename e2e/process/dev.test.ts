@@ -45,11 +45,20 @@ test.concurrent(
     const line = broken.split('\n').findIndex((text) => text.includes('onOpen')) + 1
     writeFiles(folder, { 'app.ts': broken })
     await until(() => cluster.output.includes(`${folder}/app.ts:${line}:`), "the hook's file and line")
+    const failedOpens = async () => (await cluster.query('logs', { search: 'cannot open', limit: 100 })).length
+    await until(async () => (await failedOpens()) > 6, 'the hook to fail again on each replica')
+    expect(cluster.output.split(`${folder}/app.ts:${line}:`)).toHaveLength(2)
     writeFiles(folder, { 'app.ts': source })
     await stepBecomes(3)
 
     expect(await add('kept', 0)).toBe(5)
     expect(cluster.output).not.toContain('dist/server')
+
+    writeFiles(folder, { 'app.ts': source.replace('partitions: 3', 'partitions: 2') })
+    await until(() => cluster.output.includes('run "ripstop remove APP --yes"'), 'the way to start afresh')
+    await cluster.mustRun('remove', 'counts', '--yes')
+    await stepBecomes(3)
+    expect(await add('kept', 0)).toBe(0)
   },
 )
 

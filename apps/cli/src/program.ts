@@ -2,6 +2,7 @@ import { Command } from 'commander'
 import manifest from '../../../package.json' with { type: 'json' }
 import { addClusterCommands } from './commands/cluster/index.js'
 import { addLocalCommands } from './commands/local/index.js'
+import { addHelpCommand, HELP_LAYOUT } from './help.js'
 
 export const EXIT_FAILED = 1
 export const EXIT_BAD_USAGE = 2
@@ -11,8 +12,7 @@ export function createProgram(): Command {
     .description(manifest.description)
     .version(manifest.version)
     .showHelpAfterError('Add --help to see the usage.')
-    // With their arguments, the list of commands would leave no room for descriptions.
-    .configureHelp({ subcommandTerm: (command) => command.name() })
+    .configureHelp(HELP_LAYOUT)
     .exitOverride()
     .addHelpText(
       'after',
@@ -27,5 +27,6 @@ The exit code is 0 on success, ${EXIT_FAILED} if the action failed and ${EXIT_BA
     )
   addLocalCommands(program)
   addClusterCommands(program)
+  addHelpCommand(program)
   return program
 }

@@ -15,10 +15,16 @@ export function duration(text: string): number {
   return Math.round(parts.reduce((ms, [, n, unit]) => ms + Number(n) * UNIT_MS[unit as keyof typeof UNIT_MS], 0))
 }
 
-export function wholeNumber(text: string): number {
-  if (/^\d+$/.test(text.trim()) && Number.isSafeInteger(Number(text))) return Number(text)
-  throw new InvalidArgumentError('Give a whole number, such as 3.')
+export function wholeNumberIn(min: number, max = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    const value = /^\s*\d+\s*$/.test(text) ? Number(text) : NaN
+    if (value >= min && value <= max) return value
+    const range = max === Number.MAX_SAFE_INTEGER ? `of at least ${min}` : `from ${min} to ${max}`
+    throw new InvalidArgumentError(`It must be a whole number ${range}.`)
+  }
 }
+
+export const wholeNumber = wholeNumberIn(0)
 
 export function share(text: string): number {
   const [, digits, percent] = /^(\d*\.?\d+)\s*(%?)$/.exec(text.trim()) ?? []

@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { isIPv6 } from 'node:net'
 import { join, resolve } from 'node:path'
-import { type ClusterApi, messageOf } from '@ripstop/core'
+import { type ClusterApi, messageOf, type TelemetryBatch } from '@ripstop/core'
 import { lockDataFolder, type Logger, logTelemetry, Supervisor } from '@ripstop/host'
 import { adminTokenPath, ensureAdminToken } from '@ripstop/host/token'
 import { checkSettings, type EmbeddedFlags, gatewayPortOf, type ServerFlags } from '../commands/local/server-flags.js'
@@ -20,7 +20,13 @@ export interface Server {
   signal: AbortSignal
 }
 
-type OnReady = (server: Server) => void | Promise<void>
+interface ServeOptions {
+  postgresUrl?: string
+  onReady?(this: void, server: Server): void | Promise<void>
+  /** Copies what the cluster reports into the process's log. */
+  log?(this: void, logger: Logger, batch: TelemetryBatch): void
+}
+
 type Cleanup = () => void | Promise<void>
 
 interface Life {
@@ -31,8 +37,8 @@ interface Life {
 }
 
 /** Runs a cluster with its control plane until a signal tells it to stop, then drains it and ends the process. */
-export function serve(flags: EmbeddedFlags, onReady: OnReady, postgresUrl?: string): Promise<void> {
-  return runUntilStopped(flags, (life) => start(flags, life, onReady, postgresUrl))
+export function serve(flags: EmbeddedFlags, options: ServeOptions): Promise<void> {
+  return runUntilStopped(flags, (life) => start(flags, life, options))
 }
 
 export async function runUntilStopped(flags: ServerFlags, begin: (life: Life) => Promise<void>): Promise<void> {
@@ -54,8 +60,7 @@ export async function runUntilStopped(flags: ServerFlags, begin: (life: Life) =>
 async function start(
   flags: EmbeddedFlags,
   { logger, signal, cleanups }: Life,
-  onReady: OnReady,
-  postgresUrl: string | undefined,
+  { postgresUrl, onReady, log = logTelemetry }: ServeOptions,
 ): Promise<void> {
   const { host, port, publicUrl, set: settings = {} } = flags
   const gatewayPort = gatewayPortOf(flags)
@@ -100,10 +105,10 @@ async function start(
   })
   // After the engine, whose last events it stores, and before the lock.
   cleanups.splice(1, 0, () => control.close())
-  cluster.subscribe((batch) => logTelemetry(logger, batch, flags.isQuiet))
+  cluster.subscribe((batch) => log(logger, batch))
 
   await cluster.ready
-  await onReady({ api: cluster.api, logger, dataFolder, signal })
+  await onReady?.({ api: cluster.api, logger, dataFolder, signal })
 
   const signInUrl = control.signInLink(adminToken)
   if (flags.json) printJson({ url: control.url, gatewayUrl, signInUrl, dataFolder }, 0)

@@ -5,9 +5,8 @@ import { note, print, printTable } from '../../terminal/output.js'
 import { paint } from '../../terminal/text.js'
 import { clusterCommand, connected, report, requireYes } from './command.js'
 import type { Connection } from './connection.js'
-import { noteNextPage } from './inspect.js'
 import { reportDone } from './operation.js'
-import { wholeNumber } from '../parsers.js'
+import { limitOption, noteNextPage } from './paging.js'
 
 export function addActorCommands(program: Command): void {
   const actors = program.command('actors').description('list, look into, deactivate or delete actors')
@@ -16,7 +15,7 @@ export function addActorCommands(program: Command): void {
     'actors list shop Cart --prefix al',
   ])
     .option('--prefix <text>', 'only ids that start with this')
-    .option('-n, --limit <count>', 'actors on a page', wholeNumber, 50)
+    .addOption(limitOption('actors on a page'))
     .option('--cursor <cursor>', 'go on from an earlier page')
     .action(
       connected(

@@ -3,6 +3,7 @@ import { decodeError } from '@ripstop/core'
 import { Option } from 'commander'
 import type { Command } from 'commander'
 import { printJson } from '../../terminal/output.js'
+import { UsageError } from '../../usage-error.js'
 import { clusterCommand, connected } from './command.js'
 import type { Connection } from './connection.js'
 
@@ -15,8 +16,8 @@ interface CallOptions {
 
 export function addCallCommand(program: Command): void {
   clusterCommand(program, 'call', 'call a method, and print its result as JSON', [
-    `call shop Bank deposit '["alice", 5]'`,
-    `call shop Counter add '[1]' --id a`,
+    `call shop Bank transfer '["account-00", "account-01", 25]'`,
+    `call shop Cart add '["kite", 2]' --id alice`,
     'call shop Catalog import - --key eu < arguments.json',
   ])
     .argument('<app>')
@@ -27,7 +28,15 @@ export function addCallCommand(program: Command): void {
     .option('--int64', 'the id is a bigint')
     .option('--key <key>', 'picks the partition of a partitioned service')
     .option('--idempotency-key <key>', 'a repeat with this key gets the first result, for 24 hours')
+    .allowExcessArguments()
+    .hook('preAction', refuseLooseArguments)
     .action(connected(call))
+}
+
+/** The usual causes are arguments given one by one, and an array whose spaces the shell has split it at. */
+function refuseLooseArguments({ args, registeredArguments }: Command): void {
+  if (args.length <= registeredArguments.length) return
+  throw new UsageError(`Give the arguments as one JSON array, in quotes, such as '["alice", 5]'.`)
 }
 
 async function call(

@@ -1,11 +1,11 @@
-import { encodeError, hasCode, RipstopError } from '@ripstop/core'
-import type { Page } from '@ripstop/core'
+import { hasCode, RipstopError } from '@ripstop/core'
 import { DEFAULT_DATA_FOLDER } from '@ripstop/host/token'
 import { Option } from 'commander'
 import type { Command, CommandOptions } from 'commander'
 import { printJson } from '../../terminal/output.js'
 import type { Connection, ConnectionOptions } from './connection.js'
 
+export const CONNECTION_GROUP = 'Connection and output:'
 const DEFAULT_URL = 'http://127.0.0.1:19080'
 
 /** Adds a command that talks to a cluster. Examples are given without the leading `ripstop`. */
@@ -16,19 +16,21 @@ export function clusterCommand(
   examples: string[],
   options?: CommandOptions,
 ): Command {
-  const group = 'Connection and output:'
   return parent
     .command(usage, options)
     .description(description)
     .addOption(
-      new Option('--url <url>', "the cluster's address").env('RIPSTOP_URL').default(DEFAULT_URL).helpGroup(group),
+      new Option('--url <url>', "the cluster's address")
+        .env('RIPSTOP_URL')
+        .default(DEFAULT_URL)
+        .helpGroup(CONNECTION_GROUP),
     )
     .addOption(
       new Option('--data <folder>', 'where the admin token is, unless RIPSTOP_TOKEN is set')
         .default(DEFAULT_DATA_FOLDER)
-        .helpGroup(group),
+        .helpGroup(CONNECTION_GROUP),
     )
-    .addOption(new Option('--json', 'print JSON').helpGroup(group))
+    .addOption(new Option('--json', 'print JSON').helpGroup(CONNECTION_GROUP))
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ripstop ${example}`).join('\n')}`)
 }
 
@@ -49,10 +51,7 @@ export function connected<Args extends unknown[]>(
       cluster = await Connection.open(options)
       await action(cluster, ...args)
     } catch (thrown) {
-      const error = cluster?.unwrap(thrown) ?? thrown
-      const { code, message, isTransient } = encodeError(error)
-      if (options.json) printJson({ error: { code, message, isTransient } }, 0)
-      throw error
+      throw cluster?.unwrap(thrown) ?? thrown
     } finally {
       cluster?.progress.clear()
     }
@@ -76,15 +75,4 @@ export function hintOnConflict(cluster: Connection, hint: string | false): (thro
     const error = cluster.unwrap(thrown)
     throw hint && hasCode(error, 'conflict') ? new RipstopError('conflict', `${error.message}\n${hint}`) : error
   }
-}
-
-export async function readAll<Item>(read: (cursor: string | undefined) => Promise<Page<Item>>): Promise<Item[]> {
-  const items: Item[] = []
-  let cursor: string | undefined
-  do {
-    const page = await read(cursor)
-    items.push(...page.items)
-    cursor = page.nextCursor
-  } while (cursor !== undefined)
-  return items
 }

@@ -4,11 +4,10 @@ import type { Command } from 'commander'
 import { count, formatTime, formatValue } from '../../terminal/format.js'
 import { note, printTable } from '../../terminal/output.js'
 import { UsageError } from '../../usage-error.js'
-import { clusterCommand, connected, readAll, report, requireYes } from './command.js'
+import { clusterCommand, connected, report, requireYes } from './command.js'
 import type { Connection } from './connection.js'
-import { noteNextPage } from './inspect.js'
 import { printDone } from './operation.js'
-import { wholeNumber } from '../parsers.js'
+import { limitOption, noteNextPage, readAll } from './paging.js'
 
 interface Selection {
   app?: string
@@ -25,7 +24,7 @@ export function addDeadLetterCommands(program: Command): void {
   clusterCommand(letters, 'list [app]', 'list dead letters with their last error', ['dead-letters list shop'], {
     isDefault: true,
   })
-    .option('-n, --limit <count>', 'letters on a page', wholeNumber, 50)
+    .addOption(limitOption('letters on a page'))
     .option('--cursor <cursor>', 'go on from an earlier page')
     .action(
       connected(async (cluster, app: string | undefined, { limit, cursor }: { limit: number; cursor?: string }) => {

@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { AuditEntry, RouterInputs, StoredEvent, StoredLog } from '@ripstop/control/types'
+import type { RouterInputs, StoredEvent, StoredLog } from '@ripstop/control/types'
 import { parseLogData } from '@ripstop/core'
 import type { Command } from 'commander'
 import { formatTime } from '../../terminal/format.js'
 import { logText } from '../../terminal/log-text.js'
-import { note, print, printBlock, printJson, printTable } from '../../terminal/output.js'
+import { note, print, printBlock, printJson } from '../../terminal/output.js'
 import { join, pad, paint, state, widthOf } from '../../terminal/text.js'
 import { clusterCommand, connected, report } from './command.js'
 import type { Connection } from './connection.js'
 import { checkNames, parsePlace } from './names.js'
-import { choiceOption, duration, list, wholeNumber } from '../parsers.js'
+import { limitOption, MAX_PAGE } from './paging.js'
+import { choiceOption, duration, list } from '../parsers.js'
 
 const FOLLOW_POLL_MS = 250
-const MAX_PAGE = 10_000
 const MAX_PLACE_WIDTH = 40
 
 type EventQuery = Exclude<RouterInputs['events'], void | undefined>
@@ -30,7 +30,7 @@ export function addHistoryCommands(program: Command): void {
       .argument('[place]', 'only those of this APP, APP/SERVICE or APP/SERVICE/INDEX')
       .option('--node <node>', 'only those of this node')
       .option('--search <text>', 'only those with this text')
-      .option('-n, --limit <count>', 'how many of the latest to show', wholeNumber, 50)
+      .addOption(limitOption('how many of the latest to show', 0))
       .option('-f, --follow', 'keep printing new ones; with --json, one object a line')
 
   withFilters(
@@ -52,12 +52,6 @@ export function addHistoryCommands(program: Command): void {
   )
     .addOption(choiceOption('--level <level>', 'this or worse', ['debug', 'info', 'warn', 'error']))
     .action(connected(logs))
-
-  clusterCommand(program, 'audit', 'show who changed what', ['audit', 'audit --action deploy', 'audit --search node-2'])
-    .option('--action <name>', 'only this action, such as deploy')
-    .option('--search <text>', 'only entries with this text')
-    .option('-n, --limit <count>', 'how many of the latest to show', wholeNumber, 50)
-    .action(connected(audit))
 }
 
 /** Prints the latest items, and with --follow polls for those after the last, so that a restart leaves no gap. */
@@ -146,35 +140,8 @@ function printLine(
   severity?: string,
 ): void {
   const [first, ...rest] = message.split(/\r?\n/)
-  const place = join([partition ?? app, node])
+  const place = join([partition ?? app, first?.startsWith(`${node} `) ? undefined : node])
   widestPlace = Math.min(Math.max(widestPlace, widthOf(place)), MAX_PLACE_WIDTH)
   print(paint('dim', formatTime(at)), kind, pad(paint('dim', place), widestPlace), severity && state(severity), first)
   if (rest.join('').trim()) printBlock(rest.join('\n'), '    ')
-}
-
-async function audit(cluster: Connection, options: { action?: string; search?: string; limit: number }): Promise<void> {
-  const { action, search, limit } = options
-  const entries = (await cluster.api.audit.query({ action, search, limit })).items.reverse()
-  report(cluster, entries, () => {
-    if (entries.length === 0) return note('Nothing matches.')
-    printTable(
-      ['TIME', 'WHO', 'FROM', 'ACTION', 'WHAT', 'OUTCOME'],
-      entries.map((entry) => [
-        formatTime(entry.at),
-        join([entry.tokenId, entry.tokenLabel && paint('dim', `(${entry.tokenLabel})`)]),
-        join([entry.address, entry.via === 'signIn' ? 'browser' : '']),
-        entry.action,
-        describeTarget(entry),
-        join([state(entry.outcome), entry.error?.split('\n')[0]], ': '),
-      ]),
-    )
-  })
-}
-
-/** An operation's own description says most; a call is known by its method. */
-function describeTarget({ target, detail }: AuditEntry): string {
-  const fields = JSON.parse(detail) as { operation?: { description: string } } & Record<string, unknown>
-  const parts = [fields.target, fields.type, fields.id, fields.method, fields.policy, fields.scope]
-  const named = parts.filter((part) => typeof part === 'string' && part !== target) as string[]
-  return fields.operation?.description ?? [target, ...named].join(' ').trim()
 }

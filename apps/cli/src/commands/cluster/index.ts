@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { addActorCommands } from './actors.js'
+import { addAuditCommand } from './audit.js'
 import { addBackupCommands } from './backup.js'
 import { addCallCommand } from './call.js'
 import { addChaosCommands } from './chaos.js'
@@ -24,7 +25,14 @@ const GROUPS = {
     addDeadLetterCommands,
     addBackupCommands,
   ],
-  'Look inside:': [addStatusCommands, addHistoryCommands, addInspectCommand, addActorCommands, addLockCommands],
+  'Look inside:': [
+    addStatusCommands,
+    addHistoryCommands,
+    addAuditCommand,
+    addInspectCommand,
+    addActorCommands,
+    addLockCommands,
+  ],
   'Manage nodes and replicas:': [addNodeCommands],
   'Test under faults:': [addFaultCommands, addChaosCommands],
   'Control access:': [addTokenCommands],

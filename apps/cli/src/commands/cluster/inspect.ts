@@ -11,7 +11,7 @@ import { UsageError } from '../../usage-error.js'
 import { clusterCommand, connected, report } from './command.js'
 import type { Connection } from './connection.js'
 import { printDone } from './operation.js'
-import { wholeNumber } from '../parsers.js'
+import { limitOption, noteNextPage } from './paging.js'
 
 const WATCH_POLL_MS = 250
 
@@ -37,7 +37,7 @@ export function addInspectCommand(program: Command): void {
     .argument('[collection]', 'show its entries')
     .option('--prefix <text>', 'only keys that start with this')
     .option('--node <node>', "read this node's replica instead of the primary")
-    .option('-n, --limit <count>', 'entries on a page', wholeNumber, 50)
+    .addOption(limitOption('entries on a page'))
     .option('--cursor <cursor>', 'go on from an earlier page')
     .addOption(new Option('--watch', "keep printing the page's entries as they change").conflicts('export'))
     .option('--export', 'print every entry, whole, as JSON Lines')
@@ -80,10 +80,6 @@ async function inspect(
     )
     noteNextPage(nextCursor)
   })
-}
-
-export function noteNextPage(cursor: string | undefined): void {
-  if (cursor !== undefined) note(`There are more: add --cursor=${cursor}`)
 }
 
 async function exportEntries(cluster: Connection, selection: Record<string, string | undefined>): Promise<void> {

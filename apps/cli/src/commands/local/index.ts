@@ -55,8 +55,9 @@ Example:
     .command('init')
     .description('create a typed project, with an actor and a simulation test')
     .argument('<dir>', 'the folder to create it in; the app is named after it')
+    .option('--json', 'print the result as JSON')
     .addHelpText('after', '\nExample:\n  ripstop init shop')
-    .action(async (dir: string) => (await import('./init.js')).init(dir))
+    .action(async (dir: string, flags: { json?: boolean }) => (await import('./init.js')).init(dir, flags))
 
   addEmbeddedFlags(addServerFlags(program.command('dev')))
     .description('run an app, and redeploy it on every save, keeping its state')

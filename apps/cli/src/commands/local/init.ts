@@ -1,12 +1,16 @@
 import { existsSync } from 'node:fs'
 import { mkdir, realpath, writeFile } from 'node:fs/promises'
 import { basename, join, relative, resolve } from 'node:path'
+import { RipstopError } from '@ripstop/core'
 import { PACKAGE_ROOT } from '../../package-root.js'
+import { note, printJson } from '../../terminal/output.js'
 import { plain } from '../../terminal/text.js'
 import { projectFiles } from './project-template.js'
 
-export async function init(dir: string): Promise<void> {
-  if (existsSync(join(dir, 'app.ts'))) throw new Error(`${resolve(dir)} already has an app.ts. Nothing was changed.`)
+export async function init(dir: string, flags: { json?: boolean }): Promise<void> {
+  if (existsSync(join(dir, 'app.ts'))) {
+    throw new RipstopError('conflict', `${resolve(dir)} already has an app.ts. Nothing was changed.`)
+  }
   await mkdir(dir, { recursive: true })
 
   const name = appNameFor(basename(resolve(dir)))
@@ -14,10 +18,11 @@ export async function init(dir: string): Promise<void> {
   const ripstop = `file:${relative(await realpath(dir), PACKAGE_ROOT).replaceAll('\\', '/')}`
   for (const [file, text] of Object.entries(projectFiles(name, ripstop))) {
     const path = join(dir, file)
-    if (existsSync(path)) console.log(plain(`Kept the existing ${path}`))
+    if (existsSync(path)) note(`Kept the existing ${path}`)
     else await writeFile(path, text)
   }
 
+  if (flags.json) return printJson({ name, folder: resolve(dir) }, 0)
   const cd = resolve(dir) === process.cwd() ? '' : `  cd ${/^[\w./-]+$/.test(dir) ? dir : shellQuoted(dir)}\n`
   console.log(
     plain(`Created the app ${name} in ${resolve(dir)}. Next:\n\n${cd}  npm install\n  npm test\n  npm run dev`),

@@ -2,6 +2,7 @@ import type { Amounts, ParameterValue } from '@ripstop/core'
 import { logTelemetry, Supervisor } from '@ripstop/host'
 import { nameForUrl, runUntilStopped } from '../../server/serve.js'
 import { print, printJson } from '../../terminal/output.js'
+import { UsageError } from '../../usage-error.js'
 import { takePostgresUrl } from './postgres-url.js'
 import { gatewayPortOf, type ServerFlags } from './server-flags.js'
 
@@ -20,7 +21,7 @@ export function runNode(flags: NodeFlags): Promise<void> {
   const { name, host, port, advertise = host, faultDomain = name, upgradeDomain = name, publicUrl } = flags
   const postgresUrl = takePostgresUrl(flags.postgres)
   if (advertise === '0.0.0.0' || advertise === '::') {
-    throw new Error(`Other machines cannot reach this one at ${advertise}. Give its address with --advertise.`)
+    throw new UsageError(`Other machines cannot reach this one at ${advertise}. Give its address with --advertise.`)
   }
   const allowedHosts = [host, advertise, ...(publicUrl ? [new URL(publicUrl).hostname] : [])]
   const gateway = { host, port: gatewayPortOf(flags), allowedHosts }

@@ -3,7 +3,7 @@ import type { LoggerOptions } from '@ripstop/host'
 import { DEFAULT_DATA_FOLDER } from '@ripstop/host/token'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { UsageError } from '../../usage-error.js'
-import { splitPair } from '../parsers.js'
+import { splitPair, wholeNumberIn } from '../parsers.js'
 
 /** Of every process that runs an engine. */
 export interface ServerFlags {
@@ -26,8 +26,6 @@ export interface EmbeddedFlags extends ServerFlags {
   maxHistory: number
   otlpUrl?: string
   open: boolean
-  /** Leaves the cluster's routine events out of the log. */
-  isQuiet?: boolean
 }
 
 const PORTS = {
@@ -40,7 +38,7 @@ const PORTS = {
 }
 const MIN_HEARTBEATS_PER_LEASE = 3
 const MAX_PORT = 65_535
-export const parsePort = wholeNumber(0, MAX_PORT)
+export const parsePort = wholeNumberIn(0, MAX_PORT)
 
 export function addServerFlags(command: Command, kind: keyof typeof PORTS = 'cluster'): Command {
   const { port, portHelp, publicUrlHelp } = PORTS[kind]
@@ -52,7 +50,7 @@ export function addServerFlags(command: Command, kind: keyof typeof PORTS = 'clu
     .option('--host <address>', 'the address to listen on', parseHost, '127.0.0.1')
     .option('--public-url <url>', `${publicUrlHelp}, if through a proxy or a host name`, parseUrl)
     .option('--set <name=value>', 'change a limit or a timeout (repeatable)', collectSetting)
-    .option('--max-heap <MB>', 'memory for state and apps (default: 75% of all)', wholeNumber(64, 2 ** 24))
+    .option('--max-heap <MB>', 'memory for state and apps (default: 75% of all)', wholeNumberIn(64, 2 ** 24))
     .addOption(logLevel.default('info'))
     .addOption(logFormat)
     .option('--json', 'once ready, print the addresses as JSON')
@@ -61,9 +59,9 @@ export function addServerFlags(command: Command, kind: keyof typeof PORTS = 'clu
 export function addEmbeddedFlags(command: Command): Command {
   return command
     .option('--data <dir>', 'where all state is kept', DEFAULT_DATA_FOLDER)
-    .option('--nodes <count>', 'the size of a new cluster; an existing one keeps its nodes', wholeNumber(1, 100), 5)
-    .option('--retention-days <days>', 'how long history is kept', wholeNumber(1, 36_500), 30)
-    .option('--max-history <MB>', 'room on disk for events and metrics', wholeNumber(1, 1_024), 20)
+    .option('--nodes <count>', 'the size of a new cluster; an existing one keeps its nodes', wholeNumberIn(1, 100), 5)
+    .option('--retention-days <days>', 'how long history is kept', wholeNumberIn(1, 36_500), 30)
+    .option('--max-history <MB>', 'room on disk for events and metrics', wholeNumberIn(1, 1_024), 20)
     .option('--otlp-url <url>', 'send traces to this OpenTelemetry collector', parseUrl)
     .option('--no-open', 'do not open the browser')
 }
@@ -106,17 +104,8 @@ function collectSetting(text: string, settings: Partial<Settings> = {}): Partial
     const hint = suggestion ? `Did you mean ${suggestion}?` : `The settings are ${names.join(', ')}.`
     throw new InvalidArgumentError(`There is no such setting. ${hint}`)
   }
-  const parse = name.endsWith('Percent') ? wholeNumber(0, 100) : wholeNumber(1, Number.MAX_SAFE_INTEGER)
+  const parse = name.endsWith('Percent') ? wholeNumberIn(0, 100) : wholeNumberIn(1)
   return { ...settings, [name]: parse(value) }
-}
-
-function wholeNumber(min: number, max: number): (text: string) => number {
-  return (text) => {
-    const value = /^\s*\d+\s*$/.test(text) ? Number(text) : NaN
-    if (value >= min && value <= max) return value
-    const range = max === Number.MAX_SAFE_INTEGER ? `of at least ${min}` : `from ${min} to ${max}`
-    throw new InvalidArgumentError(`It must be a whole number ${range}.`)
-  }
 }
 
 export function parseHost(text: string): string {

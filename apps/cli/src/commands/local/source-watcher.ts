@@ -30,9 +30,11 @@ export class SourceWatcher {
     return fresh.length > 0
   }
 
-  /** Resolves once a file has changed since this last resolved. */
-  async changed(): Promise<void> {
+  /** Resolves once a file has changed since this last resolved, or after `timeoutMs`. */
+  async changed(timeoutMs?: number): Promise<void> {
+    const timer = timeoutMs === undefined ? undefined : setTimeout(() => this.notice(), timeoutMs)
     if (!this.isChanged) await new Promise<void>((resolve) => (this.wake = resolve))
+    clearTimeout(timer)
     await delay(SETTLE_MS)
     this.isChanged = false
     // A folder may have been replaced as well, as when switching branches, so every watch starts anew.

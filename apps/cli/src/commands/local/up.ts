@@ -14,12 +14,13 @@ export interface UpFlags extends EmbeddedFlags {
 
 export function up(flags: UpFlags): Promise<void> {
   // A cluster of machines is no place for a demo that nobody asked for.
-  if (flags.postgres !== undefined) return serve(flags, () => {}, takePostgresUrl(flags.postgres))
-  return serve(flags, (server) =>
-    onFirstStart(server, flags.demo).catch((error: unknown) =>
-      server.logger.warn(`The demo was not deployed: ${messageOf(error)}`),
-    ),
-  )
+  if (flags.postgres !== undefined) return serve(flags, { postgresUrl: takePostgresUrl(flags.postgres) })
+  return serve(flags, {
+    onReady: (server) =>
+      onFirstStart(server, flags.demo).catch((error: unknown) =>
+        server.logger.warn(`The demo was not deployed: ${messageOf(error)}`),
+      ),
+  })
 }
 
 /** A mark in the data folder keeps a demo that was declined or removed from coming back. */

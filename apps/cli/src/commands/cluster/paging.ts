@@ -1,0 +1,26 @@
+import type { Page } from '@ripstop/core'
+import { Option } from 'commander'
+import { note } from '../../terminal/output.js'
+import { wholeNumberIn } from '../parsers.js'
+
+export const MAX_PAGE = 10_000
+const DEFAULT_PAGE = 50
+
+export function limitOption(description: string, least = 1): Option {
+  return new Option('-n, --limit <count>', description).argParser(wholeNumberIn(least, MAX_PAGE)).default(DEFAULT_PAGE)
+}
+
+export function noteNextPage(cursor: string | undefined): void {
+  if (cursor !== undefined) note(`There are more: add --cursor=${cursor}`)
+}
+
+export async function readAll<Item>(read: (cursor: string | undefined) => Promise<Page<Item>>): Promise<Item[]> {
+  const items: Item[] = []
+  let cursor: string | undefined
+  do {
+    const page = await read(cursor)
+    items.push(...page.items)
+    cursor = page.nextCursor
+  } while (cursor !== undefined)
+  return items
+}
