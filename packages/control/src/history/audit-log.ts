@@ -8,6 +8,8 @@ import type { Database } from './database.js'
 import { deleteInSteps, mentions, readPage, serially, STEP_ROWS, storable } from './rows.js'
 
 const MAX_ROUTINE_ENTRIES = 100_000
+/** What a lesser token can do, and what a watchdog does every few seconds. */
+const ROUTINE_ACTIONS = ['callMethod', 'signIn', 'signOut', 'createSignInLink', 'reportHealth']
 const MAX_UNWRITTEN = 10_000
 
 /**
@@ -60,14 +62,14 @@ export class AuditLog implements Audit {
     return { items: items.map((row) => ({ ...row, error: row.error ?? undefined }) as AuditEntry), nextCursor }
   }
 
-  /** Only what a lesser token can add is also capped in number, so a flood of it cannot push out an admin's changes. */
+  /** Only routine entries are also capped in number, so a flood of them cannot push out an admin's changes. */
   async prune(before: number): Promise<void> {
     const table = this.database.auditEntry
     const newest = await table.findFirst({ orderBy: { id: 'desc' }, select: { id: true } })
     await deleteInSteps<Prisma.AuditEntryWhereInput>(table, { at: { lt: before } })
     await deleteInSteps<Prisma.AuditEntryWhereInput>(table, {
       id: { lte: (newest?.id ?? 0) - MAX_ROUTINE_ENTRIES },
-      OR: [{ outcome: 'denied' }, { action: { in: ['callMethod', 'signIn', 'signOut', 'createSignInLink'] } }],
+      OR: [{ outcome: 'denied' }, { action: { in: ROUTINE_ACTIONS } }],
     })
   }
 }

@@ -260,6 +260,22 @@ test('the audit log has an attempt before its end, and no secret wherever it was
   for (const name of readdirSync(folder)) expect(readFileSync(join(folder, name)).includes('HIDDEN')).toBe(false)
 })
 
+test("a flood of routine entries in the audit log is cut, and pushes out none of an admin's changes", async () => {
+  const who = { at: 1, tokenId: 't', tokenLabel: '', via: 'token', address: '', target: '', detail: '{}' }
+  const old = [
+    ['deploy', 'ok'],
+    ['deploy', 'denied'],
+    ['callMethod', 'ok'],
+    ['reportHealth', 'ok'],
+    ['removeApp', 'failed'],
+  ]
+  await database.auditEntry.createMany({ data: old.map(([action, outcome]) => ({ ...who, action, outcome })) })
+  await database.auditEntry.create({ data: { ...who, id: 200_000, action: 'signIn', outcome: 'ok' } })
+  const audit = new AuditLog(database, rethrow)
+  await audit.prune(0)
+  expect((await audit.query({})).items.map(({ action }) => action)).toEqual(['signIn', 'removeApp', 'deploy'])
+})
+
 test('a sign-in outlives a restart, though its cookie and token are nowhere on disk', async () => {
   const cookie = await (await SignIns.open(database, rethrow)).start('the-token', 'id')
   for (const name of readdirSync(folder)) {
