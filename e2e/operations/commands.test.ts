@@ -198,6 +198,7 @@ describe('managing an app', () => {
     await ripstop('restore desk --from monday --force')
     expect(await stored('note')).toBe('kept')
     await ripstop('restore spare --from monday')
+    await expectFailure('restore spare --from monday', 'This is a backup of desk, not of spare.')
     await expectFailure('remove spare', 'deletes all state of')
     await ripstop('remove spare --yes')
     expect((await cluster.status()).apps).toHaveLength(1)
@@ -286,6 +287,16 @@ test('token, sign-in and audit', async () => {
   expect(await status()).toContain('desk')
   await ripstop(`token revoke ${id}`)
   await expect(status()).rejects.toThrow('does not accept the token in RIPSTOP_TOKEN')
+
+  const leaked = await json('token create --scope call:desk')
+  const env = { RIPSTOP_TOKEN: leaked.token, RIPSTOP_URL: cluster.url }
+  await expect(mustRun([...RIPSTOP, 'deploy', DESK_APP], { env })).rejects.toThrow('with the scope admin,')
+  expect(await ripstop(`token revoke ${leaked.token}`)).toContain(`Revoked token ${leaked.id}`)
+  expect(await type(`token revoke ${leaked.token}`)).toMatchObject({
+    code: 1,
+    stderr: expect.not.stringContaining('rst_'),
+  })
+  await expectFailure('token revoke root', 'To replace it')
 
   const signIn = await fetch((await ripstop('sign-in')).trim(), { redirect: 'manual' })
   expect(signIn.headers.getSetCookie()).toHaveLength(1)

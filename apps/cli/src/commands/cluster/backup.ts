@@ -96,10 +96,11 @@ async function restore(
   const response = await cluster.request('/api/backup', { method: 'POST', body, duplex: 'half' })
   const { upload, ...summary } = (await response.json()) as UploadedBackup
 
+  const warning = summary.app === app ? '' : `This is a backup of ${summary.app}, not of ${app}. `
   cluster.progress.show('Handing the backup to the cluster')
   const begun = await cluster.api.restore
     .mutate({ upload, app, secrets, isForced: options.force })
-    .catch(hintOnConflict(cluster, !options.force && 'To replace it all the same, add --force.'))
+    .catch(hintOnConflict(cluster, !options.force && `${warning}To replace it all the same, add --force.`))
   const operation = requireSuccess(await follow(cluster, begun))
   report(cluster, { backup: summary, operation }, () => {
     printDone(`Restored ${describe({ ...summary, app })}, as of ${formatTime(summary.takenAt)}`, operation)

@@ -49,6 +49,11 @@ export class Connection {
     return new Connection(url.origin, await readAdminToken(options.data), options)
   }
 
+  /** The same cluster, under another token. */
+  withToken(token: string): Connection {
+    return new Connection(this.origin, token, this.options)
+  }
+
   get isJson(): boolean {
     return this.options.json === true
   }

@@ -1,5 +1,5 @@
 import type { RouterInputs } from '@ripstop/control/types'
-import type { DeployPlan } from '@ripstop/core'
+import { type DeployPlan, hasCode } from '@ripstop/core'
 import { InvalidArgumentError } from 'commander'
 import type { Command } from 'commander'
 import { count } from '../../terminal/format.js'
@@ -71,7 +71,12 @@ async function deploy(cluster: Connection, path: string | undefined, options: De
     bundle: path === undefined ? undefined : await (await import('@ripstop/host/bundler')).bundleApp(path),
     policy: policyOf(options),
   }
-  await cluster.patiently(() => cluster.api.faultKinds.query())
+  // Waits out a restart of the engine. A token that may not deploy is refused, and audited, by the next request.
+  await cluster
+    .patiently(() => cluster.api.faultKinds.query())
+    .catch((error: unknown) => {
+      if (!hasCode(error, 'forbidden')) throw error
+    })
   const plan = await cluster.api.planDeploy.mutate(input)
   if (options.dryRun || plan.action === 'none') return report(cluster, plan, printPlan)
   if (!cluster.isJson) printPlan(plan)

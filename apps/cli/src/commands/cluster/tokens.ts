@@ -1,8 +1,9 @@
-import type { TokenScope } from '@ripstop/core'
+import { hasCode, RipstopError, type TokenScope } from '@ripstop/core'
 import type { Command } from 'commander'
 import { formatTime } from '../../terminal/format.js'
 import { note, print, printTable } from '../../terminal/output.js'
 import { clusterCommand, connected, report } from './command.js'
+import type { Connection } from './connection.js'
 import { checkNames } from './names.js'
 import { reportDone } from './operation.js'
 
@@ -30,7 +31,7 @@ export function addTokenCommands(program: Command): void {
   clusterCommand(tokens, 'list', 'list tokens', ['token list']).action(
     connected(async (cluster) => {
       report(cluster, await cluster.api.tokens.query(), (list) => {
-        if (list.length === 0) return note('No token has been created.')
+        if (list.length === 0) return note('There is no token but the admin token.')
         printTable(
           ['ID', 'SCOPE', 'CREATED', 'LABEL'],
           list.map(({ id, scope, createdAt, label }) => [id, scope, createdAt ? formatTime(createdAt) : '-', label]),
@@ -39,16 +40,37 @@ export function addTokenCommands(program: Command): void {
     }),
   )
 
-  clusterCommand(tokens, 'revoke <id>', 'revoke a token, ending its sign-ins and sockets', ['token revoke ID']).action(
-    connected(async (cluster, id: string) => {
-      await cluster.api.revokeToken.mutate({ id: id.trim() })
-      reportDone(cluster, `Revoked token ${id.trim()}`)
-    }),
-  )
+  clusterCommand(tokens, 'revoke', 'revoke a token, ending its sign-ins and sockets', ['token revoke ID'])
+    .argument('<id>', 'as "token list" shows it, or the token itself')
+    .action(
+      connected(async (cluster, given: string) => {
+        const id = await idOf(cluster, given.trim())
+        await cluster.api.revokeToken.mutate({ id })
+        reportDone(cluster, `Revoked token ${id}`)
+      }),
+    )
 
   clusterCommand(program, 'sign-in', 'print a link that signs one browser in to the dashboard', ['sign-in']).action(
     connected(async (cluster) => report(cluster, await cluster.api.createSignInLink.mutate(), ({ url }) => print(url))),
   )
+}
+
+/** Of a token that has leaked, the text may be all that is known. No error repeats it. */
+async function idOf(cluster: Connection, given: string): Promise<string> {
+  if (given === 'root') {
+    const wayOut = 'change RIPSTOP_TOKEN, or delete admin-token in the data folder, and restart'
+    throw new RipstopError('invalidArgument', `The admin token cannot be revoked. To replace it, ${wayOut}.`)
+  }
+  if (!/^rst_[\w-]+$/.test(given)) return given
+  const { id } = await cluster
+    .withToken(given)
+    .api.whoami.query()
+    .catch((thrown: unknown) => {
+      const error = cluster.unwrap(thrown)
+      if (!hasCode(error, 'unauthorized')) throw error
+      throw new RipstopError('notFound', 'The cluster does not know that token, or has revoked it already.')
+    })
+  return id
 }
 
 /** The word before the colon may have any case; an app's name keeps its own. */
