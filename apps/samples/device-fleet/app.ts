@@ -63,7 +63,7 @@ export const Device = defineActor({
   },
 })
 
-export const Simulator = defineStatelessService({
+const Simulator = defineStatelessService({
   name: 'Simulator',
   instances: 1,
   run: (ctx) =>

@@ -76,7 +76,7 @@ async function work(ctx: StatefulContext): Promise<void> {
   }
 }
 
-export const Producer = defineStatelessService({
+const Producer = defineStatelessService({
   name: 'Producer',
   instances: 1,
   async run(ctx) {

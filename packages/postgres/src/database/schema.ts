@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { RipstopError } from '@ripstop/core'
 import type { Session } from './session.js'
 
-export const SCHEMA_VERSION = 1
+const SCHEMA_VERSION = 1
 
 const TABLES = `
   create table ripstop.cluster (
