@@ -1,4 +1,5 @@
 // Every command, as an operator would type it. The tests share a cluster, and run in order.
+import { spawnSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Command } from 'commander'
@@ -50,7 +51,8 @@ describe('looking and calling', () => {
     expect(await ripstop('call desk Files put ["note",{"text":"\\u001b[2J"}]')).toBe('null\n')
     await expectFailure('call desk Clerk refuse --id a', 'Clerk.refuse threw Error: Closed for lunch')
     await expectFailure('call desk Clerk add [2]', "needs an actor's id")
-    await expectFailure('call desk Clerk add 2 --id a', 'must be a JSON array')
+    await expectFailure('call desk Clerk add 2 --id a', 'Even one argument goes in brackets', 2)
+    await expectFailure('call desk Clerk add [2,] --id a', 'not JSON (Unexpected token', 2)
     await expectFailure('call desk Clerk add [2, 3] --id a', 'one JSON array, in quotes', 2)
     const { code, stdout } = await type('call desk Clerk ad --id a --json')
     expect([code, JSON.parse(stdout).error.code]).toEqual([1, 'notFound'])
@@ -277,6 +279,21 @@ describe('managing nodes', () => {
     await ripstop('fault data-loss desk/Files/0 --yes')
     expect(await stored('note')).toBeNull()
   })
+})
+
+test('call reads standard input as UTF-8, with or without a BOM, and refuses anything else', async () => {
+  const put = (input: Buffer) =>
+    spawnSync(RIPSTOP[0], [RIPSTOP[1], ...'call desk Files put -'.split(' ')], {
+      input,
+      encoding: 'utf8',
+      env: { RIPSTOP_TOKEN: cluster.token, RIPSTOP_URL: cluster.url },
+    })
+  expect(put(Buffer.from('\uFEFF["drink", "Zoë"]\r\n')).status).toBe(0)
+  expect(put(Buffer.from('["drink", "café"]', 'latin1'))).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('not UTF-8'),
+  })
+  expect(await stored('drink')).toBe('Zoë')
 })
 
 test('token, sign-in and audit', async () => {

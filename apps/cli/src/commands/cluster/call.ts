@@ -1,11 +1,14 @@
-import { text } from 'node:stream/consumers'
-import { decodeError } from '@ripstop/core'
+import { isUtf8 } from 'node:buffer'
+import { buffer } from 'node:stream/consumers'
+import { decodeError, messageOf } from '@ripstop/core'
 import { Option } from 'commander'
 import type { Command } from 'commander'
 import { printJson } from '../../terminal/output.js'
 import { UsageError } from '../../usage-error.js'
 import { clusterCommand, connected } from './command.js'
 import type { Connection } from './connection.js'
+
+const ARGUMENTS_FORM = `Give the arguments as one JSON array, in quotes, such as '["alice", 5]'.`
 
 interface CallOptions {
   id?: string
@@ -36,7 +39,23 @@ export function addCallCommand(program: Command): void {
 /** The usual causes are arguments given one by one, and an array whose spaces the shell has split it at. */
 function refuseLooseArguments({ args, registeredArguments }: Command): void {
   if (args.length <= registeredArguments.length) return
-  throw new UsageError(`Give the arguments as one JSON array, in quotes, such as '["alice", 5]'.`)
+  throw new UsageError(ARGUMENTS_FORM)
+}
+
+async function readStandardInput(): Promise<string> {
+  const bytes = await buffer(process.stdin)
+  if (!isUtf8(bytes)) throw new UsageError('The arguments on standard input are not UTF-8 text. Save them as UTF-8.')
+  return bytes.toString()
+}
+
+function checkArguments(text: string): void {
+  let value: unknown
+  try {
+    value = JSON.parse(text)
+  } catch (error) {
+    throw new UsageError(`The arguments are not JSON (${messageOf(error)}). ${ARGUMENTS_FORM}`)
+  }
+  if (!Array.isArray(value)) throw new UsageError(`Even one argument goes in brackets. ${ARGUMENTS_FORM}`)
 }
 
 async function call(
@@ -48,7 +67,8 @@ async function call(
   options: CallOptions,
 ): Promise<void> {
   const { id, key, idempotencyKey } = options
-  const args = given === '-' ? await text(process.stdin) : given
+  const args = given === '-' ? await readStandardInput() : given
+  if (args?.trim()) checkArguments(args.trim())
   const idKind = options.int64 ? 'int64' : undefined
   const result = await cluster.api.callMethod.mutate({ app, target, method, args, id, idKind, key, idempotencyKey })
   if (result.isOk) return printJson(JSON.parse(result.json))

@@ -140,7 +140,7 @@ function printLine(
   severity?: string,
 ): void {
   const [first, ...rest] = message.split(/\r?\n/)
-  const place = join([partition ?? app, first?.startsWith(`${node} `) ? undefined : node])
+  const place = join([partition ?? app, partition && first?.startsWith(`${node} `) ? undefined : node])
   widestPlace = Math.min(Math.max(widestPlace, widthOf(place)), MAX_PLACE_WIDTH)
   print(paint('dim', formatTime(at)), kind, pad(paint('dim', place), widestPlace), severity && state(severity), first)
   if (rest.join('').trim()) printBlock(rest.join('\n'), '    ')

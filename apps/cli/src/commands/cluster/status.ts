@@ -178,12 +178,13 @@ function printPartitions(app: AppStatus): void {
     ])
   }
   const partitions = app.services.flatMap((service) => service.partitions)
+  const hasPrimaries = app.services.some(({ kind }) => kind !== 'stateless')
   printApp(app)
   for (const [key, value] of Object.entries(app.parameters)) print(paint('dim', `  ${key} =`), JSON.stringify(value))
   if (app.secretNames.length > 0) print(paint('dim', '  secrets:'), app.secretNames.join(', '))
   print()
   printTable(
-    ['PARTITION', 'STATUS', 'HEALTH', 'EPOCH', 'PRIMARY', 'OTHER COPIES'],
+    ['PARTITION', 'STATUS', 'HEALTH', 'EPOCH', 'PRIMARY', hasPrimaries ? 'OTHER COPIES' : 'INSTANCES'],
     partitions.map(({ id, status, health, epoch, replicas }) => [
       id,
       state(status),
