@@ -1,4 +1,5 @@
 // Every command, as an operator would type it. The tests share a cluster, and run in order.
+import { spawnSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Command } from 'commander'
@@ -50,7 +51,9 @@ describe('looking and calling', () => {
     expect(await ripstop('call desk Files put ["note",{"text":"\\u001b[2J"}]')).toBe('null\n')
     await expectFailure('call desk Clerk refuse --id a', 'Clerk.refuse threw Error: Closed for lunch')
     await expectFailure('call desk Clerk add [2]', "needs an actor's id")
-    await expectFailure('call desk Clerk add 2 --id a', 'must be a JSON array')
+    await expectFailure('call desk Clerk add 2 --id a', 'Even one argument goes in brackets', 2)
+    await expectFailure('call desk Clerk add [2,] --id a', 'not JSON (Unexpected token', 2)
+    await expectFailure('call desk Clerk add [2, 3] --id a', 'one JSON array, in quotes', 2)
     const { code, stdout } = await type('call desk Clerk ad --id a --json')
     expect([code, JSON.parse(stdout).error.code]).toEqual([1, 'notFound'])
   })
@@ -197,6 +200,7 @@ describe('managing an app', () => {
     await ripstop('restore desk --from monday --force')
     expect(await stored('note')).toBe('kept')
     await ripstop('restore spare --from monday')
+    await expectFailure('restore spare --from monday', 'This is a backup of desk, not of spare.')
     await expectFailure('remove spare', 'deletes all state of')
     await ripstop('remove spare --yes')
     expect((await cluster.status()).apps).toHaveLength(1)
@@ -277,6 +281,21 @@ describe('managing nodes', () => {
   })
 })
 
+test('call reads standard input as UTF-8, with or without a BOM, and refuses anything else', async () => {
+  const put = (input: Buffer) =>
+    spawnSync(RIPSTOP[0], [RIPSTOP[1], ...'call desk Files put -'.split(' ')], {
+      input,
+      encoding: 'utf8',
+      env: { RIPSTOP_TOKEN: cluster.token, RIPSTOP_URL: cluster.url },
+    })
+  expect(put(Buffer.from('\uFEFF["drink", "Zoë"]\r\n')).status).toBe(0)
+  expect(put(Buffer.from('["drink", "café"]', 'latin1'))).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('not UTF-8'),
+  })
+  expect(await stored('drink')).toBe('Zoë')
+})
+
 test('token, sign-in and audit', async () => {
   const { id, token } = await json('token create --scope READ --label night')
   expect(await ripstop('token list')).toMatch(RegExp(`${id} +read .* night`))
@@ -286,9 +305,39 @@ test('token, sign-in and audit', async () => {
   await ripstop(`token revoke ${id}`)
   await expect(status()).rejects.toThrow('does not accept the token in RIPSTOP_TOKEN')
 
+  const leaked = await json('token create --scope call:desk')
+  const env = { RIPSTOP_TOKEN: leaked.token, RIPSTOP_URL: cluster.url }
+  await expect(mustRun([...RIPSTOP, 'deploy', DESK_APP], { env })).rejects.toThrow('with the scope admin,')
+  expect(await ripstop(`token revoke ${leaked.token}`)).toContain(`Revoked token ${leaked.id}`)
+  expect(await type(`token revoke ${leaked.token}`)).toMatchObject({
+    code: 1,
+    stderr: expect.not.stringContaining('rst_'),
+  })
+  await expectFailure('token revoke root', 'To replace it')
+
   const signIn = await fetch((await ripstop('sign-in')).trim(), { redirect: 'manual' })
   expect(signIn.headers.getSetCookie()).toHaveLength(1)
   expect(await ripstop('audit --action drainNode')).toMatch(/root .* 127\.0\.0\.1 +drainNode +Drain node-0 +ok/)
+  expect((await type('audit --action drainNod')).stderr).toContain('Did you mean --action drainNode?')
+  await expectFailure('audit -n 20000', 'from 1 to 10000', 2)
+})
+
+test("help reaches every level, and puts a command's own options first", async () => {
+  expect(await ripstop('help token create')).toMatch(/^Usage: ripstop token create.*--scope.*--url/s)
+  expect(await ripstop('help')).toMatch(/^Usage: ripstop .*Control access/s)
+  await expectFailure('help token craete', 'Did you mean "create"?', 2)
+})
+
+test.each([
+  ['call desk', 2, 'invalidArgument', "missing required argument 'target'"],
+  ['pack nowhere', 1, 'notFound', 'no file or folder'],
+  ['up --set leaseMs=1', 2, 'invalidArgument', 'leaseMs'],
+])('with --json, the failure of "%s" is JSON too', async (line, exitCode, code, message) => {
+  const outcome = await type(line, '--json')
+  expect([outcome.code, JSON.parse(outcome.stdout)]).toEqual([
+    exitCode,
+    { error: { code, message: expect.stringContaining(message), isTransient: false } },
+  ])
 })
 
 test('every command has examples in its help, a place in the manual, and a test', async () => {

@@ -8,6 +8,7 @@ import { SignIns } from '../access/sign-ins.js'
 import { AuditLog } from './audit-log.js'
 import { openDatabase } from './database.js'
 import { EventHistory } from './event-history.js'
+import { pruneEvents } from './event-retention.js'
 import { MetricsHistory } from './metrics-history.js'
 import { RecentLogs } from './recent-logs.js'
 
@@ -110,7 +111,7 @@ describe('events', () => {
       expect(truncated).toMatchObject({ isTruncated: true, from: 301 })
       expect(truncated.opening.map(({ id }) => id)).toEqual(openBefore.get(301))
 
-      await history.prune(1_000)
+      await pruneEvents(database, 1_000, Infinity)
       expect((await history.timeline({ from: 1_000 })).opening).toEqual(open)
       expect(await database.event.count()).toBeLessThanOrEqual(open.length + 1)
     },
@@ -203,7 +204,7 @@ test('old metrics are merged without losing a count or a spike, and those of a C
     [2 * HOUR, 220],
     [48 * HOUR, 160],
   ]) {
-    await metrics.prune(start + ageMs, 0, [run])
+    await metrics.prune(start + ageMs, 0, [run], Infinity)
     expect(await database.metricsFrame.count()).toBeLessThan(mostRows)
     const samples = (await metrics.query({ from: start, to: start + HOUR, points: 10 })).flatMap(
       (frame) => frame.services,
@@ -214,9 +215,9 @@ test('old metrics are merged without losing a count or a spike, and those of a C
     expect(Math.max(...samples.map(({ queuedCalls }) => queuedCalls))).toBe(99)
     expect(await duringRun()).toHaveLength(31)
   }
-  await metrics.prune(start + 900 * HOUR, start + HOUR, [run])
+  await metrics.prune(start + 900 * HOUR, start + HOUR, [run], Infinity)
   expect(await duringRun()).toHaveLength(31)
-  await metrics.prune(start + 900 * HOUR, start + HOUR, [])
+  await metrics.prune(start + 900 * HOUR, start + HOUR, [], Infinity)
   expect(await database.metricsFrame.count()).toBe(0)
 })
 
@@ -257,6 +258,22 @@ test('the audit log has an attempt before its end, and no secret wherever it was
   expect(items.map(({ outcome }) => outcome)).toEqual(['failed', 'failed', 'ok', 'failed'])
   expect(JSON.parse(items[3].detail)).toMatchObject({ secretNames: ['KEY'], bundleBytes: 6 })
   for (const name of readdirSync(folder)) expect(readFileSync(join(folder, name)).includes('HIDDEN')).toBe(false)
+})
+
+test("a flood of routine entries in the audit log is cut, and pushes out none of an admin's changes", async () => {
+  const who = { at: 1, tokenId: 't', tokenLabel: '', via: 'token', address: '', target: '', detail: '{}' }
+  const old = [
+    ['deploy', 'ok'],
+    ['deploy', 'denied'],
+    ['callMethod', 'ok'],
+    ['reportHealth', 'ok'],
+    ['removeApp', 'failed'],
+  ]
+  await database.auditEntry.createMany({ data: old.map(([action, outcome]) => ({ ...who, action, outcome })) })
+  await database.auditEntry.create({ data: { ...who, id: 200_000, action: 'signIn', outcome: 'ok' } })
+  const audit = new AuditLog(database, rethrow)
+  await audit.prune(0)
+  expect((await audit.query({})).items.map(({ action }) => action)).toEqual(['signIn', 'removeApp', 'deploy'])
 })
 
 test('a sign-in outlives a restart, though its cookie and token are nowhere on disk', async () => {
