@@ -36,6 +36,12 @@ test.concurrent(
     await until(async () => (await add(`probe${probes++}`, 1)).error?.message === 'no step', 'the method to throw')
     await until(() => cluster.output.includes(`${file}:2:9`), "the method's file and line")
 
+    writeFileSync(file, `// The same code, further down.\nexport const step = () => {\n  throw new Error('no step')\n}`)
+    await until(
+      async () => (await add(`probe${probes++}`, 1)) && cluster.output.includes(`${file}:3:9`),
+      'its new line',
+    )
+
     writeFileSync(file, `export { step } from '../new/step.js'`)
     await until(() => cluster.output.includes('Could not resolve "../new/step.js"'), 'the missing file')
     writeFiles(folder, { 'new/step.ts': 'export const step = () => 3' })

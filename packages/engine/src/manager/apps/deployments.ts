@@ -162,7 +162,8 @@ export class Deployments {
       secrets: { ...current?.secrets, ...input.secrets },
     }
     const changes = listChanges(current, draft)
-    const action = !current ? 'create' : changes.length > 0 ? 'upgrade' : 'none'
+    // The code's hash leaves out the source map, whose lines stack traces and breakpoints need to be current.
+    const action = !current ? 'create' : changes.length > 0 || input.isDevelopment ? 'upgrade' : 'none'
     const versions = { fromVersion: current?.manifest.version, toVersion: manifest.version }
     return { draft, plan: { app: name, action, ...versions, changes, parameters: parametersOf(draft) } }
   }
