@@ -1,7 +1,7 @@
 'use client'
 import type { StoredEvent, StoredLog } from '@ripstop/control/types'
 import type { LogLine, MetricsFrame } from '@ripstop/core'
-import { useEffect, useEffectEvent, useState } from 'react'
+import { useEffect, useState } from 'react'
 import { MINUTE_MS } from '@/lib/format'
 import { serverNow } from './server-clock'
 import { subscribe } from './socket'
@@ -61,12 +61,6 @@ export function useEvents(filter: EventFilter, limit = 100): LiveList<StoredEven
     position: (event) => event.id,
     trim: (events) => events.slice(-limit),
   })
-}
-
-/** Hears each batch of new events, such as to refresh a query that they bear on. */
-export function useOnEvents(listener: (events: StoredEvent[]) => void): void {
-  const onEvents = useEffectEvent(listener)
-  useEffect(() => subscribe('events', (frame) => onEvents(frame.events)), [])
 }
 
 /** `dropped` counts the lines, of any app, that the server left out of the stream since this list began. */

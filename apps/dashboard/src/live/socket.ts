@@ -28,7 +28,15 @@ function subscribersOf(topic: Topic): Subscriber[] {
 }
 
 function join(subscriber: Subscriber): void {
+  if (document.hidden) return
   socket?.emit('subscribe', subscriber.topic, () => subscribers.has(subscriber) && subscriber.onSync?.())
+}
+
+/** A hidden tab hears nothing, and so costs the cluster nothing. It catches up when it is shown. */
+function followWhileVisible(): void {
+  if (!socket?.connected) return
+  if (document.hidden) for (const topic of TOPICS) socket.emit('unsubscribe', topic)
+  else for (const subscriber of subscribers) join(subscriber)
 }
 
 function becomeLive(): void {
@@ -50,8 +58,9 @@ function open(): Socket<ServerToClientEvents, ClientToServerEvents> {
   }
   opened.on('connect', () => {
     becomeLive()
-    for (const subscriber of subscribers) join(subscriber)
+    followWhileVisible()
   })
+  document.addEventListener('visibilitychange', followWhileVisible)
   opened.on('disconnect', lose)
   opened.on('connect_error', (error) => (error.message === 'unauthorized' ? goToSignIn() : lose()))
   opened.on('signedOut', goToSignIn)
@@ -70,7 +79,7 @@ function open(): Socket<ServerToClientEvents, ClientToServerEvents> {
   return opened
 }
 
-/** Follows a topic across reconnects. The server sends it only while someone does. */
+/** Follows a topic across reconnects, while the tab is visible. The server sends it only while someone does. */
 export function subscribe<Name extends Topic>(
   topic: Name,
   onFrame: (frame: FrameOf<Name>) => void,

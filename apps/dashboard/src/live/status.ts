@@ -1,21 +1,33 @@
 'use client'
-import type { StatusFrame } from '@ripstop/control/types'
-import type { ClusterStatus } from '@ripstop/core'
+import type { Progress, StatusFrame } from '@ripstop/control/types'
+import type { ClusterStatus, PartitionStatus } from '@ripstop/core'
 import { Store, useStore } from '@/lib/store'
 import { observeServerTime } from './server-clock'
 import { subscribe } from './socket'
 
 export const clusterStatus = new Store<ClusterStatus | undefined>(undefined)
 
+function withProgress(partition: PartitionStatus, progress: Progress | undefined): PartitionStatus {
+  if (!progress) return partition
+  const replicas = partition.replicas.map((replica, index) => {
+    const [sequence, lag] = progress[index] ?? [replica.sequence, replica.lag]
+    return { ...replica, sequence, lag }
+  })
+  return { ...partition, replicas }
+}
+
 /** Partitions that did not change keep their identity, so memoised rows are not rendered again. */
-function applyFrame(previous: ClusterStatus | undefined, { status, isPartial }: StatusFrame): ClusterStatus {
+function applyFrame(previous: ClusterStatus | undefined, { status, isPartial, progress }: StatusFrame): ClusterStatus {
   if (!isPartial) return status
   for (const app of status.apps) {
     const before = previous?.apps.find(({ name }) => name === app.name)
     for (const service of app.services) {
       const changed = new Map(service.partitions.map((partition) => [partition.id, partition]))
       const known = before?.services.find(({ name }) => name === service.name)?.partitions
-      if (known) service.partitions = known.map((partition) => changed.get(partition.id) ?? partition)
+      if (known)
+        service.partitions = known.map(
+          (partition) => changed.get(partition.id) ?? withProgress(partition, progress?.[partition.id]),
+        )
     }
   }
   return status

@@ -59,8 +59,12 @@ function follow<Name extends Topic, Item>(source: Source<Name, Item>, store: Sto
     if (data && !error) publish(data, fresh)
   }
 
+  function reloadIfVisible(): void {
+    if (!document.hidden) void reload()
+  }
+
   const unsubscribe = subscribe(source.topic, receive, () => void reload())
-  const timer = source.reloadMs === undefined ? undefined : setInterval(() => void reload(), source.reloadMs)
+  const timer = source.reloadMs === undefined ? undefined : setInterval(reloadIfVisible, source.reloadMs)
   return () => {
     latestLoad++
     clearInterval(timer)

@@ -8,6 +8,8 @@ interface Frame {
   sequence: number
 }
 
+export type Progress = [sequence: number, lag: number][]
+
 export interface StatusFrame extends Frame {
   status: ClusterStatus
   /**
@@ -15,6 +17,8 @@ export interface StatusFrame extends Frame {
    * A socket gets a partial frame only if it got the previous one.
    */
   isPartial: boolean
+  /** In a partial frame, the partitions in which only the log moved: each replica's `sequence` and `lag`, in order. */
+  progress?: Record<string, Progress>
 }
 
 export interface ServerToClientEvents {

@@ -1,10 +1,16 @@
 import { messageOf } from '@ripstop/core'
 import type { ClusterQueries, ClusterStatus } from '@ripstop/core'
 import type { StatusFrame } from './protocol.js'
+import { StatusChanges } from './status-changes.js'
 
 /** Lag and disk use drift without notice, so a watched status is also read this often. */
 const IDLE_REFRESH_MS = 1_000
 const LEAST_PAUSE_MS = 40
+/** A read costs the engine about 0.02 ms a partition. These keep that to 0.5% of its time, and to 8% in an upheaval. */
+const IDLE_REFRESH_MS_PER_PARTITION = 4
+const UPHEAVAL_PAUSE_MS_PER_PARTITION = 0.25
+/** One failover takes fewer reads in a row than this. */
+const UPHEAVAL_FROM_READS = 6
 const SILENCE_MS = 3_000
 
 export interface StatusListener {
@@ -13,10 +19,11 @@ export interface StatusListener {
   onEngine(state: { isAvailable: boolean; reason?: string }): void
 }
 
-/** Reads the status while someone watches, one read at a time, and works out which partitions changed. */
+/** Reads the status while someone watches, one read at a time, and the less often the more a read costs. */
 export class StatusFeed {
   private sequence = 0
-  private partitions = new Map<string, string>()
+  private readonly changes = new StatusChanges()
+  private readsInARow = 0
   private timer?: NodeJS.Timeout
   private isBusy = false
   private isStale = false
@@ -45,11 +52,17 @@ export class StatusFeed {
       this.report(messageOf(error))
     }
     clearTimeout(silence)
-    this.timer = setTimeout(() => {
+    const isUpheaval = ++this.readsInARow >= UPHEAVAL_FROM_READS
+    this.wait(LEAST_PAUSE_MS, isUpheaval ? UPHEAVAL_PAUSE_MS_PER_PARTITION : 0, () => {
       this.isBusy = false
-      if (this.isStale) this.refresh()
-      else this.timer = setTimeout(() => this.refresh(), IDLE_REFRESH_MS).unref()
-    }, LEAST_PAUSE_MS).unref()
+      if (this.isStale) return this.refresh()
+      this.readsInARow = 0
+      this.wait(IDLE_REFRESH_MS, IDLE_REFRESH_MS_PER_PARTITION, () => this.refresh())
+    })
+  }
+
+  private wait(leastMs: number, msPerPartition: number, then: () => void): void {
+    this.timer = setTimeout(then, Math.max(leastMs, msPerPartition * this.changes.partitionCount)).unref()
   }
 
   /** An outage is repeated with each read, so that a newcomer hears of it too. */
@@ -61,25 +74,8 @@ export class StatusFeed {
   }
 
   private publish(status: ClusterStatus): void {
-    const previous = this.partitions
-    const current = new Map<string, string>()
-    const apps = status.apps.map((app) => ({
-      ...app,
-      services: app.services.map((service) => ({
-        ...service,
-        partitions: service.partitions.filter((partition) => {
-          const json = JSON.stringify(partition)
-          current.set(partition.id, json)
-          return json !== previous.get(partition.id)
-        }),
-      })),
-    }))
-    this.partitions = current
-    const isSameSet = current.size === previous.size && [...current.keys()].every((id) => previous.has(id))
     const sequence = ++this.sequence
-    this.listener.onFrame(
-      { sequence, status, isPartial: false },
-      isSameSet ? { sequence, status: { ...status, apps }, isPartial: true } : undefined,
-    )
+    const changed = this.changes.advanceTo(status)
+    this.listener.onFrame({ sequence, status, isPartial: false }, changed && { sequence, isPartial: true, ...changed })
   }
 }

@@ -9,7 +9,11 @@ import { Streams } from './streams.js'
 let server, streams, partitions, status, clients
 
 beforeEach(async () => {
-  partitions = Array.from({ length: 1_000 }, (_, index) => ({ id: `a/S/${index}`, epoch: 1 }))
+  partitions = Array.from({ length: 1_000 }, (_, index) => ({
+    id: `a/S/${index}`,
+    epoch: 1,
+    replicas: [{ node: 'n', sequence: 1, lag: 0 }],
+  }))
   status = vi.fn(async () => structuredClone({ apps: [{ name: 'a', services: [{ name: 'S', partitions }] }] }))
   server = createServer()
   const access = { identify: async () => ({ token: { scope: 'read' } }) }
@@ -48,7 +52,7 @@ test('status comes whole to a newcomer and when partitions come or go, and other
   await expect.poll(() => first.of('status')[0]).toMatchObject({ isPartial: false })
   partitions[7].epoch = 2
   const second = await watch('status')
-  await expect.poll(() => first.of('status').slice(1).flatMap(partitionsOf)).toEqual([{ id: 'a/S/7', epoch: 2 }])
+  await expect.poll(() => first.of('status').slice(1).flatMap(partitionsOf)).toEqual([partitions[7]])
   await expect.poll(() => second.of('status').map(partitionsOf)[0]).toEqual(partitions)
 
   partitions.pop()
@@ -61,6 +65,15 @@ test('status comes whole to a newcomer and when partitions come or go, and other
         .map((frame) => partitionsOf(frame).length),
     )
     .toEqual([1_000, 999])
+})
+
+test('a partition in which only the log moved is sent as its progress alone', async () => {
+  const { of } = await watch('status')
+  await expect.poll(() => of('status').length).toBeGreaterThan(0)
+  Object.assign(partitions[4].replicas[0], { sequence: 9, lag: 2 })
+  streams.status.refresh()
+  await expect.poll(() => of('status')[1]?.progress).toEqual({ 'a/S/4': [[9, 2]] })
+  expect(partitionsOf(of('status')[1])).toEqual([])
 })
 
 test('watchers hear when the engine goes and comes back', async () => {

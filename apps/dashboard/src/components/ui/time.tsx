@@ -1,16 +1,16 @@
 'use client'
-import { useEffect, useState, type ReactNode } from 'react'
+import { useEffect, useReducer, type ReactNode } from 'react'
 import { formatAge, formatDateTime, formatPreciseTime } from '@/lib/format'
 import { serverNow } from '@/live/server-clock'
 
-/** The server's time, renewed every `intervalMs`. Use it in small components: each tick renders them again. */
+/** The server's time, as of this render. It brings about a render every `intervalMs`, so use it in small components. */
 export function useNow(intervalMs = 1_000): number {
-  const [now, setNow] = useState(serverNow)
+  const [, tick] = useReducer((ticks: number) => ticks + 1, 0)
   useEffect(() => {
-    const timer = setInterval(() => setNow(serverNow()), intervalMs)
+    const timer = setInterval(tick, intervalMs)
     return () => clearInterval(timer)
   }, [intervalMs])
-  return now
+  return serverNow()
 }
 
 function Time({ at, children }: { at: number; children: ReactNode }): ReactNode {

@@ -1,7 +1,7 @@
 'use client'
 import type { ActorListing } from '@ripstop/core'
 import { keepPreviousData, useQuery } from '@tanstack/react-query'
-import type { ReactNode } from 'react'
+import { memo, type ReactNode } from 'react'
 import { SearchInput } from '@/components/ui/form'
 import { Card } from '@/components/ui/layout'
 import { PAGE_SIZE, Pager } from '@/components/ui/pager'
@@ -9,15 +9,19 @@ import { Empty, Loaded } from '@/components/ui/states'
 import { Table, type Column } from '@/components/ui/table'
 import { useUrlState } from '@/lib/use-url-state'
 import { quote } from '@/lib/value-text'
+import { pollIntervalMs } from '@/live/poll-interval'
 import { trpc } from '@/live/trpc'
 import { ActivityBadge, actorKey, ActorName, type ActorType } from './actor-name'
 
-export function ActorList({ of }: { of: ActorType }): ReactNode {
+export const ActorList = memo(function ActorList({
+  partitionCount,
+  ...of
+}: ActorType & { partitionCount: number }): ReactNode {
   const [{ prefix, cursor }, setQuery] = useUrlState()
   const actors = useQuery(
     trpc.actors.queryOptions(
       { ...of, prefix, cursor, limit: PAGE_SIZE },
-      { refetchInterval: 2_000, placeholderData: keepPreviousData },
+      { refetchInterval: pollIntervalMs(2_000, partitionCount), placeholderData: keepPreviousData },
     ),
   )
   const columns: Column<ActorListing>[] = [
@@ -60,4 +64,4 @@ export function ActorList({ of }: { of: ActorType }): ReactNode {
       <Pager nextCursor={actors.data?.nextCursor} />
     </Card>
   )
-}
+})

@@ -1,7 +1,7 @@
 'use client'
-import type { ServiceStatus } from '@ripstop/core'
+import type { ActorTypeView, ServiceStatus } from '@ripstop/core'
 import { useQuery } from '@tanstack/react-query'
-import { useState, type FormEvent, type ReactNode } from 'react'
+import { memo, useState, type FormEvent, type ReactNode } from 'react'
 import { ServiceLink } from '@/components/links'
 import { HealthBadge } from '@/components/status'
 import { Button } from '@/components/ui/button'
@@ -16,8 +16,10 @@ import { TrafficChart, TrafficStats } from '@/features/metrics/traffic-charts'
 import { formatCount, plural } from '@/lib/format'
 import { routes } from '@/lib/routes'
 import { useUrlState } from '@/lib/use-url-state'
+import { pollIntervalMs } from '@/live/poll-interval'
 import { trpc } from '@/live/trpc'
 import { ActorList } from './actor-list'
+import type { ActorType } from './actor-name'
 import { BusiestCard, FeedCard, SpreadCard } from './type-activity'
 
 const ACTIVATIONS: Plot = {
@@ -50,11 +52,8 @@ const QUEUE: Plot = {
 }
 
 export function TypePage({ app, service }: { app: string; service: ServiceStatus }): ReactNode {
-  const of = { app, type: service.name }
-  const view = useQuery(trpc.actorType.queryOptions(of, { refetchInterval: 1_000 }))
-  const frames = usePeriodMetrics({ app, service: service.name })
   const period = usePeriod()
-  const loads = view.data?.partitions
+  const type = { app, type: service.name, partitionCount: service.partitions.length }
   return (
     <Page
       title={`${app}/${service.name}`}
@@ -76,6 +75,35 @@ export function TypePage({ app, service }: { app: string; service: ServiceStatus
         </>
       }
     >
+      <Activity {...type} />
+      <ActorList {...type} />
+    </Page>
+  )
+}
+
+/** The status, the plots' frames and the two queries each come at their own pace, and render only what they feed. */
+const Activity = memo(function Activity({ partitionCount, ...of }: ActorType & { partitionCount: number }): ReactNode {
+  const view = useQuery(trpc.actorType.queryOptions(of, { refetchInterval: pollIntervalMs(1_000, partitionCount) }))
+  return (
+    <>
+      <Traffic of={of} loads={view.data?.partitions} />
+      <Loaded query={view}>
+        {({ partitions, busiest, feed }) => (
+          <div className="grid grid-cols-1 gap-4 xl:grid-cols-3">
+            <SpreadCard partitions={partitions} />
+            <BusiestCard of={of} busiest={busiest} />
+            <FeedCard of={of} feed={feed} />
+          </div>
+        )}
+      </Loaded>
+    </>
+  )
+})
+
+function Traffic({ of, loads }: { of: ActorType; loads: ActorTypeView['partitions'] | undefined }): ReactNode {
+  const frames = usePeriodMetrics({ app: of.app, service: of.type })
+  return (
+    <>
       <Stats>
         <Stat label="Active actors">{loads ? formatCount(sumOf(loads, ({ active }) => active)) : '–'}</Stat>
         <Stat label="Queued calls">{loads ? formatCount(sumOf(loads, ({ queued }) => queued)) : '–'}</Stat>
@@ -87,17 +115,7 @@ export function TypePage({ app, service }: { app: string; service: ServiceStatus
         <MetricChart plot={ACTIVATIONS} frames={frames} />
         <MetricChart plot={QUEUE} frames={frames} />
       </div>
-      <Loaded query={view}>
-        {({ partitions, busiest, feed }) => (
-          <div className="grid grid-cols-1 gap-4 xl:grid-cols-3">
-            <SpreadCard partitions={partitions} />
-            <BusiestCard of={of} busiest={busiest} />
-            <FeedCard of={of} feed={feed} />
-          </div>
-        )}
-      </Loaded>
-      <ActorList of={of} />
-    </Page>
+    </>
   )
 }
 

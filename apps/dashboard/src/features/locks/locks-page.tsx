@@ -15,6 +15,7 @@ import { usePeriod } from '@/features/metrics/period'
 import { allPartitions } from '@/lib/cluster'
 import { formatCount, plural } from '@/lib/format'
 import { useUrlState } from '@/lib/use-url-state'
+import { pollIntervalMs } from '@/live/poll-interval'
 import { serverTimeOf } from '@/live/server-clock'
 import { useCluster } from '@/live/status'
 import { trpc } from '@/live/trpc'
@@ -43,11 +44,12 @@ export function LocksPage(): ReactNode {
   const period = usePeriod()
   const [isPaused, setPaused] = useState(false)
   const [aborting, setAborting] = useState<OpenTransaction>()
-  const locks = useQuery(trpc.locks.queryOptions({ app, partition }, { refetchInterval: 500, enabled: !isPaused }))
   const abort = useCommand(trpc.abortTransaction.mutationOptions(), { success: 'Transaction aborted' })
   const lockable = allPartitions(useCluster()).filter(
-    (each) => each.app.name === app && each.service.kind === 'stateful',
+    (each) => (app ?? each.app.name) === each.app.name && each.service.kind === 'stateful',
   )
+  const refetchInterval = pollIntervalMs(500, partition ? 1 : lockable.length)
+  const locks = useQuery(trpc.locks.queryOptions({ app, partition }, { refetchInterval, enabled: !isPaused }))
 
   function filter(changes: { app?: string; partition?: string }): void {
     setPaused(false)

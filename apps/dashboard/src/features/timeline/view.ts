@@ -33,6 +33,10 @@ const DEFAULT_SPAN_MS = 2 * MINUTE_MS
 const MIN_SPAN_MS = 10
 const MAX_SPAN_MS = 30 * DAY_MS
 const SETTLE_MS = 200
+/** Each tick draws every lane again, so a long period, in which little would move, ticks less often. */
+const TICKS_PER_SPAN = 120
+const FASTEST_TICK_MS = 250
+const SLOWEST_TICK_MS = 1_000
 /** A view that follows leaves this share of its width empty, so that what has just happened is clear of the edge. */
 const LEAD = 0.04
 
@@ -50,9 +54,9 @@ function viewInUrl({ from, to, last }: Record<string, string | undefined>): View
 export function useViewport(): Viewport {
   const [query, setQuery] = useUrlState()
   const [moving, setMoving] = useState<View>()
-  const now = useNow(250)
   const settled = viewInUrl(query)
   const { spanMs, to: fixedTo } = moving ?? settled
+  const now = useNow(Math.min(SLOWEST_TICK_MS, Math.max(FASTEST_TICK_MS, spanMs / TICKS_PER_SPAN)))
 
   useEffect(() => {
     if (!moving) return

@@ -1,0 +1,7 @@
+/** A query that asks every partition costs the engine up to 0.015 ms for each, so this keeps it under 0.5%. */
+const MS_PER_PARTITION = 4
+
+/** How often to repeat a query that asks so many partitions. */
+export function pollIntervalMs(usualMs: number, partitionCount: number): number {
+  return Math.max(usualMs, partitionCount * MS_PER_PARTITION)
+}
