@@ -1,67 +1,45 @@
 'use client'
 import type { StoredEvent } from '@ripstop/control/types'
 import type { ReactNode } from 'react'
-import { humanize, SECOND_MS } from '@/lib/format'
-import { routes } from '@/lib/routes'
+import { humanize } from '@/lib/format'
+import { openEventDialog } from './event-dialog'
 import { AppLink, NodeLink, PartitionLink } from './links'
+import { LinkedText } from './message'
 import { ToneIcon } from './ui/badge'
-import { LinkButton } from './ui/button'
-import { Dialog } from './ui/dialog'
-import { openDialog } from './ui/dialog-host'
 import { FeedTable } from './ui/feed-table'
-import { CodeBlock, Facts } from './ui/layout'
+import { RowButton } from './ui/row-button'
 import { Empty } from './ui/states'
 import type { Column } from './ui/table'
 import { Timestamp } from './ui/time'
 
-const AROUND_MS = 10 * SECOND_MS
-
-function showDetails(event: StoredEvent): void {
-  const { at, app, partition, node } = event
-  openDialog((onClose) => (
-    <Dialog title={humanize(event.type)} description={event.message} isWide onClose={onClose}>
-      <div className="flex flex-col gap-4" onClick={(click) => (click.target as Element).closest('a') && onClose()}>
-        <Facts
-          items={{
-            Time: <Timestamp at={at} />,
-            App: app && <AppLink app={app} />,
-            Partition: partition && <PartitionLink partition={partition} />,
-            Node: node && <NodeLink node={node} />,
-          }}
-        />
-        <CodeBlock>{JSON.stringify(event, null, 2)}</CodeBlock>
-        <LinkButton
-          className="self-start"
-          href={routes.timeline({ app, partition, from: Math.round(at - AROUND_MS), to: Math.round(at + AROUND_MS) })}
-        >
-          See this moment on the timeline
-        </LinkButton>
-      </div>
-    </Dialog>
-  ))
-}
-
 const COLUMNS: Column<StoredEvent>[] = [
-  { header: 'Time', className: 'w-28 text-muted', cell: (event) => <Timestamp at={event.at} /> },
+  {
+    header: 'Time',
+    className: 'w-28 text-muted',
+    cell: (event) => (
+      <RowButton onClick={() => openEventDialog(event)}>
+        <Timestamp at={event.at} />
+      </RowButton>
+    ),
+  },
   { header: 'Type', className: 'w-32 text-muted max-md:hidden', cell: (event) => humanize(event.type) },
   {
     header: 'Event',
     className: 'w-full max-w-0 min-w-52',
     cell: (event) => (
-      <button
-        type="button"
-        title={event.message}
-        onClick={() => showDetails(event)}
-        className="flex min-h-6 max-w-full items-center gap-1.5 text-left hover:text-accent"
-      >
+      <div title={event.message} className="flex items-center gap-1.5">
         {event.severity && event.severity !== 'info' && (
           <ToneIcon tone={event.severity} label={humanize(event.severity)} />
         )}
         <span className="max-md:line-clamp-3 max-md:whitespace-normal max-md:wrap-anywhere md:truncate">
-          {event.partition && <span className="text-muted md:hidden">{event.partition}: </span>}
-          {event.message}
+          {event.partition && !event.message.includes(event.partition) && (
+            <span className="md:hidden">
+              <PartitionLink partition={event.partition} />:{' '}
+            </span>
+          )}
+          <LinkedText text={event.message} app={event.app} />
         </span>
-      </button>
+      </div>
     ),
   },
   {
@@ -89,7 +67,7 @@ export function EventTable({
       columns={COLUMNS}
       maxHeight={maxHeight}
       empty={empty}
-      onRowClick={showDetails}
+      onRowClick={openEventDialog}
     />
   )
 }

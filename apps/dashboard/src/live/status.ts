@@ -1,11 +1,13 @@
 'use client'
 import type { Progress, StatusFrame } from '@ripstop/control/types'
 import type { ClusterStatus, PartitionStatus } from '@ripstop/core'
+import { namesOf, type ClusterNames } from '@/lib/names'
 import { Store, useStore } from '@/lib/store'
 import { observeServerTime } from './server-clock'
 import { subscribe } from './socket'
 
 export const clusterStatus = new Store<ClusterStatus | undefined>(undefined)
+export const clusterNames = new Store<ClusterNames>({ nodes: [], apps: [], services: {} })
 
 function withProgress(partition: PartitionStatus, progress: Progress | undefined): PartitionStatus {
   if (!progress) return partition
@@ -36,7 +38,10 @@ function applyFrame(previous: ClusterStatus | undefined, { status, isPartial, pr
 export function followStatus(): () => void {
   return subscribe('status', (frame) => {
     observeServerTime(frame.status.at)
-    clusterStatus.set(applyFrame(clusterStatus.get(), frame))
+    const status = applyFrame(clusterStatus.get(), frame)
+    const names = namesOf(status)
+    if (JSON.stringify(names) !== JSON.stringify(clusterNames.get())) clusterNames.set(names)
+    clusterStatus.set(status)
   })
 }
 

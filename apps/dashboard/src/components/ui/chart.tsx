@@ -58,7 +58,7 @@ const TOOLTIP = {
   padding: '6px 10px',
 }
 
-const LINEAR_AXIS: YAxisProps = { tickCount: 4, niceTicks: 'snap125' }
+const LINEAR_AXIS: YAxisProps = { tickCount: 4, interval: 0, niceTicks: 'snap125' }
 
 /** From the power of ten below the values to the one above them. */
 function logarithmicAxis(values: number[]): YAxisProps {
@@ -68,7 +68,7 @@ function logarithmicAxis(values: number[]): YAxisProps {
   return { scale: 'log', domain: [10 ** lowest, 10 ** highest], ticks }
 }
 
-export function seriesColor(index: number): string {
+function seriesColor(index: number): string {
   return `var(--color-series-${(index % 6) + 1})`
 }
 
@@ -114,6 +114,7 @@ export const TimeSeriesChart = memo(function TimeSeriesChart({
             tick={TICK}
             tickLine={false}
             stroke="var(--color-line-strong)"
+            minTickGap={16}
             height={22}
           />
           <YAxis

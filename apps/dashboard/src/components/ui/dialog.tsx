@@ -26,6 +26,8 @@ export function Dialog({ title, description, isWide, onClose, children }: Dialog
           <Primitive.Content
             {...(!description && { 'aria-describedby': undefined })}
             onCloseAutoFocus={() => opener instanceof HTMLElement && opener.focus()}
+            // A dialog outlives the page under it, so a link in it has to close it.
+            onClick={({ target }) => (target as Element).closest('a[href^="/"]') && onClose()}
             className={cn(
               'relative mx-auto flex flex-col gap-4 rounded-xl border bg-surface p-5 shadow-overlay outline-none',
               isWide ? 'max-w-3xl' : 'max-w-lg',

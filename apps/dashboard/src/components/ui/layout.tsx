@@ -100,10 +100,10 @@ export function Stat({ label, hint, children }: { label: string; hint?: ReactNod
   return (
     <div className="min-w-0 grow basis-36 bg-surface px-4 py-3">
       <dt className="text-xs text-muted">{label}</dt>
-      <dd className="flex h-7 items-center gap-1.5 text-lg font-semibold tracking-tight whitespace-nowrap tabular-nums">
+      <dd className="flex h-7 items-center gap-1.5 text-lg font-semibold tracking-tight whitespace-nowrap tabular-nums [&_a]:font-semibold">
         {children}
       </dd>
-      {hint && <dd className="truncate text-xs text-muted tabular-nums">{hint}</dd>}
+      {hint && <dd className="text-xs text-muted tabular-nums wrap-anywhere sm:truncate">{hint}</dd>}
     </div>
   )
 }

@@ -4,6 +4,7 @@ import { keepPreviousData, useQuery } from '@tanstack/react-query'
 import { ScrollText, X } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
 import { KeyText } from '@/components/key-text'
+import { LinkedText } from '@/components/message'
 import { Badge, type Tone } from '@/components/ui/badge'
 import { Button } from '@/components/ui/button'
 import { Dialog } from '@/components/ui/dialog'
@@ -14,9 +15,11 @@ import { RowButton } from '@/components/ui/row-button'
 import { Empty, Loaded } from '@/components/ui/states'
 import { Table, type Column } from '@/components/ui/table'
 import { formatDateTime } from '@/lib/format'
+import { useStore } from '@/lib/store'
 import { useDebounced } from '@/lib/use-debounced'
 import { useUrlState } from '@/lib/use-url-state'
 import { revealHidden } from '@/lib/value-text'
+import { clusterNames } from '@/live/status'
 import { trpc } from '@/live/trpc'
 
 const OUTCOMES: Record<AuditEntry['outcome'], { tone: Tone; label: string }> = {
@@ -30,6 +33,12 @@ function Outcome({ outcome }: Pick<AuditEntry, 'outcome'>): ReactNode {
   return <Badge tone={OUTCOMES[outcome].tone}>{OUTCOMES[outcome].label}</Badge>
 }
 
+/** A name, or the description of an operation. */
+function Target({ target }: Pick<AuditEntry, 'target'>): ReactNode {
+  const { apps } = useStore(clusterNames)
+  return <LinkedText text={revealHidden(target)} app={target.split(' ').findLast((word) => apps.includes(word))} />
+}
+
 export function AuditLog(): ReactNode {
   const [{ search, token, cursor }, setQuery] = useUrlState()
   const [opened, setOpened] = useState<AuditEntry>()
@@ -40,15 +49,19 @@ export function AuditLog(): ReactNode {
     ),
   )
   const columns: Column<AuditEntry>[] = [
-    { header: 'Time', className: 'text-muted', cell: ({ at }) => formatDateTime(at) },
+    { header: 'Time', className: 'text-muted max-sm:hidden', cell: ({ at }) => formatDateTime(at) },
     {
       header: 'Action',
       cell: (entry) => <RowButton onClick={() => setOpened(entry)}>{entry.action}</RowButton>,
     },
-    { header: 'Target', className: 'max-w-56', cell: ({ target }) => <KeyText text={target} /> },
+    {
+      header: 'Target',
+      className: 'max-w-56 truncate max-sm:max-w-28',
+      cell: ({ target }) => <Target target={target} />,
+    },
     {
       header: 'Who',
-      className: 'max-w-48 truncate',
+      className: 'max-w-48 truncate max-sm:hidden',
       cell: ({ tokenLabel, tokenId }) => revealHidden(tokenLabel) || tokenId,
     },
     { header: 'Outcome', cell: ({ outcome }) => <Outcome outcome={outcome} /> },
@@ -109,7 +122,7 @@ function EntryDialog({ entry, onClose }: { entry: AuditEntry; onClose: () => voi
       <Facts
         items={{
           Time: formatDateTime(entry.at),
-          Target: revealHidden(entry.target) || undefined,
+          Target: entry.target ? <Target target={entry.target} /> : undefined,
           Who: (
             <>
               {revealHidden(entry.tokenLabel)} <Code>{entry.tokenId}</Code>

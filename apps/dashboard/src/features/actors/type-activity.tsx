@@ -11,7 +11,7 @@ import { Empty } from '@/components/ui/states'
 import { Table, type Column } from '@/components/ui/table'
 import { ShareBar } from '@/components/ui/track'
 import { compareNames } from '@/lib/cluster'
-import { formatCount, formatTime } from '@/lib/format'
+import { formatCount, formatTime, plural } from '@/lib/format'
 import { useUrlState } from '@/lib/use-url-state'
 import { actorKey, ActorName, type ActorType } from './actor-name'
 
@@ -29,7 +29,7 @@ function byNode(partitions: Load[]): Load[] {
   return [...nodes.values()].sort((a, b) => compareNames(a.node, b.node))
 }
 
-export function SpreadCard({ partitions }: Pick<ActorTypeView, 'partitions'>): ReactNode {
+export function SpreadCard({ partitions, silentCount }: { partitions: Load[]; silentCount: number }): ReactNode {
   const [{ spread }, setQuery] = useUrlState()
   const isByNode = spread === 'nodes'
   const rows = isByNode ? byNode(partitions) : partitions.toSorted((a, b) => compareNames(a.partition, b.partition))
@@ -58,6 +58,7 @@ export function SpreadCard({ partitions }: Pick<ActorTypeView, 'partitions'>): R
     <Card
       isFlush
       title="Spread"
+      description={silentCount > 0 && `${plural(silentCount, 'partition')} did not answer.`}
       actions={
         <Segmented
           label="Spread over"

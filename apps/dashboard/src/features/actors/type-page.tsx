@@ -8,6 +8,7 @@ import { Button } from '@/components/ui/button'
 import { Checkbox, Input } from '@/components/ui/form'
 import { Page, Stat, Stats } from '@/components/ui/layout'
 import { Loaded } from '@/components/ui/states'
+import { Problems } from '@/features/health/problems'
 import { perSecond, sumOf } from '@/features/metrics/frame-points'
 import { MetricChart, usePeriodMetrics, type Plot } from '@/features/metrics/metric-chart'
 import { usePeriod } from '@/features/metrics/period'
@@ -75,6 +76,7 @@ export function TypePage({ app, service }: { app: string; service: ServiceStatus
         </>
       }
     >
+      <Problems entity={`${app}/${service.name}`} state={service.health} />
       <Activity {...type} />
       <ActorList {...type} />
     </Page>
@@ -90,7 +92,7 @@ const Activity = memo(function Activity({ partitionCount, ...of }: ActorType & {
       <Loaded query={view}>
         {({ partitions, busiest, feed }) => (
           <div className="grid grid-cols-1 gap-4 xl:grid-cols-3">
-            <SpreadCard partitions={partitions} />
+            <SpreadCard partitions={partitions} silentCount={partitionCount - partitions.length} />
             <BusiestCard of={of} busiest={busiest} />
             <FeedCard of={of} feed={feed} />
           </div>

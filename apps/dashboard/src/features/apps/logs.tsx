@@ -8,7 +8,7 @@ import { Dialog } from '@/components/ui/dialog'
 import { openDialog } from '@/components/ui/dialog-host'
 import { FeedTable } from '@/components/ui/feed-table'
 import { SearchInput, Select } from '@/components/ui/form'
-import { Card, Code, CodeBlock } from '@/components/ui/layout'
+import { Card, Code, CodeBlock, Facts } from '@/components/ui/layout'
 import { Empty, Loaded } from '@/components/ui/states'
 import type { Column } from '@/components/ui/table'
 import { Timestamp } from '@/components/ui/time'
@@ -19,9 +19,15 @@ import { LOG_LEVELS, useLogs } from '@/live/history'
 
 const LEVEL_TONES = { debug: 'neutral', info: 'neutral', warn: 'warning', error: 'error' } as const
 
-function showLine({ at, message, data }: StoredLog): void {
+function showLine({ at, message, data, partition, node }: StoredLog): void {
   openDialog((onClose) => (
     <Dialog title={`Logged at ${formatPreciseTime(at)}`} isWide onClose={onClose}>
+      <Facts
+        items={{
+          Partition: partition && <PartitionLink partition={partition} />,
+          Node: node && <NodeLink node={node} />,
+        }}
+      />
       <CodeBlock>{message}</CodeBlock>
       {data && <CodeBlock>{data}</CodeBlock>}
     </Dialog>

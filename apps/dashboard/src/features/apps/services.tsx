@@ -1,27 +1,24 @@
 'use client'
 import type { AppStatus, ServiceStatus } from '@ripstop/core'
-import { X } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { NodeLink, PartitionLink, TextLink } from '@/components/links'
-import { ReplicaChip } from '@/components/replica-chip'
-import { HealthBadge, StateBadge } from '@/components/status'
+import { TextLink } from '@/components/links'
+import { HealthBadge } from '@/components/status'
 import { Badge } from '@/components/ui/badge'
-import { ActionButton, Button, LinkButton } from '@/components/ui/button'
+import { ActionButton, LinkButton } from '@/components/ui/button'
 import { openDialog } from '@/components/ui/dialog-host'
-import { SearchInput } from '@/components/ui/form'
+import { figureColumn } from '@/components/ui/figure-column'
 import { Card } from '@/components/ui/layout'
 import { Empty } from '@/components/ui/states'
 import { Table, type Column } from '@/components/ui/table'
 import { usePeriod } from '@/features/metrics/period'
 import { recentTraffic, type Traffic } from '@/features/metrics/traffic'
 import { TrafficChart } from '@/features/metrics/traffic-charts'
-import { hasListeners, Listeners } from '@/features/partition/listeners'
-import { allPartitions, keysOf, primaryOf, type LocatedPartition } from '@/lib/cluster'
 import { formatCompact, formatCount, formatDuration, humanize } from '@/lib/format'
 import { routes } from '@/lib/routes'
 import { useUrlState } from '@/lib/use-url-state'
 import { useMetrics } from '@/live/history'
 import { ScaleDialog } from './scale-dialog'
+import { Partitions } from './partitions'
 
 export function Services({ app }: { app: AppStatus }): ReactNode {
   const [{ service }] = useUrlState()
@@ -45,16 +42,8 @@ function ServiceTable({ app, selected }: { app: AppStatus; selected: string | un
   const frames = useMetrics({ app: app.name, windowMs: 10_000 }).data
   const trafficOf = ({ name }: ServiceStatus): Partial<Traffic> =>
     recentTraffic(frames, (sample) => sample.service === name) ?? {}
-  const figure = (header: string, key: keyof Traffic, format: (value: number) => string): Column<ServiceStatus> => ({
-    header,
-    align: 'right',
-    className: 'w-24 max-md:hidden',
-    sortBy: (service) => trafficOf(service)[key] ?? 0,
-    cell: (service) => {
-      const value = trafficOf(service)[key]
-      return value === undefined ? '–' : format(value)
-    },
-  })
+  const figure = (header: string, key: keyof Traffic, format: (value: number) => string): Column<ServiceStatus> =>
+    figureColumn(header, (service) => trafficOf(service)[key], { format, className: 'w-24 max-md:hidden' })
   const columns: Column<ServiceStatus>[] = [
     {
       header: 'Service',
@@ -140,94 +129,5 @@ function Plots({ app, service }: { app: string; service: string | undefined }): 
       <TrafficChart plot="calls" frames={frames} service={service} height={110} />
       <TrafficChart plot="latency" frames={frames} service={service} height={110} actions={picker} />
     </div>
-  )
-}
-
-const PARTITION_COLUMNS: Column<LocatedPartition>[] = [
-  {
-    header: 'Partition',
-    sortBy: ({ partition }) => partition.id,
-    cell: ({ partition }) => <PartitionLink partition={partition.id} />,
-  },
-  {
-    header: 'Status',
-    sortBy: ({ partition }) => partition.status,
-    cell: ({ partition }) => <StateBadge state={partition.status} />,
-  },
-  {
-    header: 'Health',
-    sortBy: ({ partition }) => partition.health,
-    cell: ({ partition }) => <HealthBadge state={partition.health} entity={partition.id} />,
-  },
-  {
-    header: 'Primary',
-    sortBy: ({ partition }) => primaryOf(partition)?.node ?? '',
-    cell: ({ partition }) => {
-      const primary = primaryOf(partition)
-      return primary && <NodeLink node={primary.node} />
-    },
-  },
-  {
-    header: 'Replicas',
-    cell: ({ service, partition }) => (
-      <div className="flex gap-1">
-        {partition.replicas.map((replica) => (
-          <ReplicaChip
-            key={replica.node}
-            partition={partition.id}
-            replica={replica}
-            isStateless={service.kind === 'stateless'}
-            suffix={` ${replica.node}`}
-          />
-        ))}
-      </div>
-    ),
-  },
-]
-
-const KEYS_COLUMN: Column<LocatedPartition> = {
-  header: 'Keys',
-  className: 'max-w-48 truncate text-muted',
-  cell: ({ service, partition }) => <span title={keysOf(service, partition)}>{keysOf(service, partition)}</span>,
-}
-
-const LISTENERS_COLUMN: Column<LocatedPartition> = {
-  header: 'Listeners',
-  cell: ({ partition }) => partition.replicas.map((replica) => <Listeners key={replica.node} replica={replica} />),
-}
-
-function Partitions({ app, service }: { app: AppStatus; service: string | undefined }): ReactNode {
-  const [{ search }, setQuery] = useUrlState()
-  const wanted = search?.trim().toLowerCase() ?? ''
-  const rows = allPartitions({ apps: [app] }).filter(
-    (located) => (!service || located.service.name === service) && located.partition.id.toLowerCase().includes(wanted),
-  )
-  return (
-    <Card
-      title={service ? `Partitions of ${service}` : 'Partitions'}
-      isFlush
-      actions={
-        <>
-          {service && (
-            <Button size="sm" variant="ghost" icon={<X />} onClick={() => setQuery({ service: undefined })}>
-              Show all services
-            </Button>
-          )}
-          <SearchInput label="Filter partitions" value={search} onChange={(text) => setQuery({ search: text })} />
-        </>
-      }
-    >
-      <Table
-        label="Partitions"
-        rows={rows}
-        columns={[
-          ...PARTITION_COLUMNS,
-          ...(rows.some((row) => keysOf(row.service, row.partition)) ? [KEYS_COLUMN] : []),
-          ...(rows.some((row) => hasListeners(row.partition)) ? [LISTENERS_COLUMN] : []),
-        ]}
-        rowKey={({ partition }) => partition.id}
-        empty={<Empty title="No partition matches" />}
-      />
-    </Card>
   )
 }

@@ -33,7 +33,7 @@ const FAULT_COLUMNS: Column<NumberedFault>[] = [
   { header: '#', className: 'w-10 text-muted', sortBy: ({ number }) => number, cell: ({ number }) => number },
   {
     header: 'Time',
-    className: 'w-28',
+    className: 'w-28 max-sm:hidden',
     cell: ({ at, recoveredAfterMs = MARGIN_MS }) => (
       <TextLink
         title="See it on the timeline"
@@ -49,7 +49,7 @@ const FAULT_COLUMNS: Column<NumberedFault>[] = [
     sortBy: ({ kind }) => kind,
     cell: ({ kind }) => humanize(kind),
   },
-  { header: 'Fault', className: 'w-full', cell: ({ description }) => <Message text={description} /> },
+  { header: 'Fault', className: 'w-full whitespace-normal', cell: ({ description }) => <Message text={description} /> },
   {
     header: 'Time to recover',
     align: 'right',

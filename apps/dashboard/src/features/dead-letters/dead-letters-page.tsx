@@ -5,6 +5,7 @@ import { MailCheck, RotateCw } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
 import { AppSelect } from '@/components/pickers'
 import { KeyText } from '@/components/key-text'
+import { PartitionLink } from '@/components/links'
 import { Badge } from '@/components/ui/badge'
 import { ActionButton } from '@/components/ui/button'
 import { ActionDialog } from '@/components/ui/dialog'
@@ -22,6 +23,7 @@ import { api, errorCode, queryClient, trpc } from '@/live/trpc'
 import { LetterDetail, RetryButton } from './letter-detail'
 
 const keyOf = ({ partition, id }: DeadLetter): string => `${partition}/${id}`
+const lastErrorOf = ({ attempts }: DeadLetter): string | undefined => attempts.at(-1)?.error.message
 
 export function DeadLettersPage(): ReactNode {
   const [{ app, cursor, letter: chosenKey }, setQuery] = useUrlState()
@@ -35,10 +37,13 @@ export function DeadLettersPage(): ReactNode {
   const columns: Column<DeadLetter>[] = [
     {
       header: 'Message',
-      className: 'w-1/3 max-w-0 min-w-40',
+      className: 'w-full max-w-0 min-w-40 sm:w-1/3',
       cell: (letter) => (
         <RowButton onClick={() => choose(letter)}>
           <KeyText text={`${letter.target} · ${letter.name}`} />
+          <span className="block truncate text-left text-xs font-normal text-muted sm:hidden">
+            {lastErrorOf(letter)}
+          </span>
         </RowButton>
       ),
     },
@@ -46,8 +51,9 @@ export function DeadLettersPage(): ReactNode {
     {
       header: 'Last error',
       className: 'w-2/3 max-w-0 truncate max-sm:hidden',
-      cell: ({ attempts }) => attempts.at(-1)?.error.message,
+      cell: lastErrorOf,
     },
+    { header: 'Kept in', className: besideDetail, cell: ({ partition }) => <PartitionLink partition={partition} /> },
     { header: 'Attempts', align: 'right', className: besideDetail, cell: ({ attempts }) => attempts.length },
     { header: 'Given up', sortBy: ({ at }) => at, cell: ({ at }) => <RelativeTime at={at} /> },
     {

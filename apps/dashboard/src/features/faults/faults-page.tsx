@@ -2,7 +2,7 @@
 import type { ActiveFault, FaultKind } from '@ripstop/core'
 import { useQuery } from '@tanstack/react-query'
 import type { ReactNode } from 'react'
-import { AppLink, NodeLink, PartitionLink, TextLink } from '@/components/links'
+import { TextLink } from '@/components/links'
 import { RecentEvents } from '@/components/recent-events'
 import { ActionButton } from '@/components/ui/button'
 import { Card, Page } from '@/components/ui/layout'
@@ -12,6 +12,7 @@ import { RelativeTime } from '@/components/ui/time'
 import { routes } from '@/lib/routes'
 import { useCluster } from '@/live/status'
 import { trpc } from '@/live/trpc'
+import { FaultDescription } from './fault-description'
 import { openFaultDialog } from './fault-dialog'
 import { FAULT_KINDS, type InjectableKind } from './fault-kinds'
 import { HealButton } from './heal-button'
@@ -19,23 +20,8 @@ import { HealButton } from './heal-button'
 const KINDS = Object.keys(FAULT_KINDS) as InjectableKind[]
 const GROUPS = [...new Set(KINDS.map((kind) => FAULT_KINDS[kind].group))]
 
-function Target({ active: { fault } }: { active: ActiveFault }): ReactNode {
-  if ('partition' in fault) return <PartitionLink partition={fault.partition} />
-  if ('app' in fault) return <AppLink app={fault.app} />
-  if ('nodes' in fault)
-    return (
-      <span className="flex gap-2">
-        {fault.nodes.map((node) => (
-          <NodeLink key={node} node={node} />
-        ))}
-      </span>
-    )
-  return fault.node === undefined ? 'Every node' : <NodeLink node={fault.node} />
-}
-
 const COLUMNS: Column<ActiveFault>[] = [
-  { header: 'Fault', className: 'whitespace-normal', cell: (fault) => fault.description },
-  { header: 'Target', className: 'max-md:hidden', cell: (fault) => <Target active={fault} /> },
+  { header: 'Fault', className: 'w-full whitespace-normal', cell: (fault) => <FaultDescription active={fault} /> },
   { header: 'Started', className: 'max-md:hidden', cell: (fault) => <RelativeTime at={fault.startedAt} /> },
   { header: 'Ends', cell: ({ endsAt }) => (endsAt === undefined ? 'When healed' : <RelativeTime at={endsAt} />) },
   { header: 'Actions', isHeaderHidden: true, align: 'right', cell: (fault) => <HealButton fault={fault} /> },
@@ -78,7 +64,7 @@ export function FaultsPage(): ReactNode {
           </div>
         )}
       </Loaded>
-      <RecentEvents title="Past faults" filter={{ types: ['fault'] }} />
+      <RecentEvents title="History" filter={{ types: ['fault'] }} />
     </Page>
   )
 }
@@ -90,7 +76,7 @@ function KindRow({ kind, supported }: { kind: InjectableKind; supported: FaultKi
     <li className="flex items-center gap-3 px-4 py-2.5 xl:min-h-22">
       <div className="grow">
         <p className="font-medium">{title}</p>
-        <p className="text-xs text-muted">{isSupported ? effect : 'This kind of cluster cannot inject it.'}</p>
+        <p className="text-xs text-muted">{isSupported ? effect : 'Only an embedded cluster can inject it.'}</p>
       </div>
       <ActionButton
         size="sm"

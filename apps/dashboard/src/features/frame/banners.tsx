@@ -1,10 +1,10 @@
 'use client'
 import { WifiOff, Zap } from 'lucide-react'
-import type { ReactNode } from 'react'
+import { Fragment, type ReactNode } from 'react'
 import { TextLink } from '@/components/links'
-import { Message } from '@/components/message'
 import { ActionButton } from '@/components/ui/button'
 import { RelativeTime } from '@/components/ui/time'
+import { FaultDescription } from '@/features/faults/fault-description'
 import { formatTime, plural } from '@/lib/format'
 import { routes } from '@/lib/routes'
 import { useStore } from '@/lib/store'
@@ -49,7 +49,12 @@ export function FaultsBanner(): ReactNode {
         {chaos ? 'Chaos is running' : plural(faults.length, 'active fault')}
       </TextLink>
       <span className="min-w-0 grow truncate">
-        <Message text={faults.map((fault) => fault.description).join(' · ')} />
+        {faults.map((fault, index) => (
+          <Fragment key={fault.id}>
+            {index > 0 && ' · '}
+            <FaultDescription active={fault} />
+          </Fragment>
+        ))}
       </span>
       {endsAt !== undefined && (
         <span className="shrink-0 text-xs text-muted max-sm:hidden">

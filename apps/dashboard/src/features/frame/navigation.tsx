@@ -4,7 +4,7 @@ import { LogOut, Menu, Monitor, Moon, Search, Sun } from 'lucide-react'
 import Link from 'next/link'
 import { usePathname } from 'next/navigation'
 import type { ReactNode } from 'react'
-import { HEALTH_LABELS } from '@/components/status'
+import { HEALTH_LABELS, HealthBadge } from '@/components/status'
 import { Badge, ToneIcon } from '@/components/ui/badge'
 import { Button } from '@/components/ui/button'
 import { Dialog } from '@/components/ui/dialog'
@@ -49,10 +49,11 @@ export function Sidebar(): ReactNode {
 }
 
 export function TopBar(): ReactNode {
+  const { health } = useCluster()
   function openMenu(): void {
     openDialog((onClose) => (
       <Dialog title="Menu" onClose={onClose}>
-        <PageLinks className="grid grid-cols-2" onNavigate={onClose} />
+        <PageLinks className="grid grid-cols-2" />
         <Footer />
       </Dialog>
     ))
@@ -63,6 +64,7 @@ export function TopBar(): ReactNode {
       <Link href={routes.overview()} className="mr-auto">
         <Logo />
       </Link>
+      {health !== 'ok' && <HealthBadge state={health} entity="cluster" />}
       <Button
         variant="ghost"
         size="icon"
@@ -94,7 +96,7 @@ function pageMarks({ health, nodes, apps, faults, chaos }: ClusterStatus): Recor
   }
 }
 
-function PageLinks({ className, onNavigate }: { className: string; onNavigate?: () => void }): ReactNode {
+function PageLinks({ className }: { className: string }): ReactNode {
   const path = usePathname()
   const marks = pageMarks(useCluster())
   return (
@@ -106,7 +108,6 @@ function PageLinks({ className, onNavigate }: { className: string; onNavigate?: 
             <Link
               key={href}
               href={href}
-              onClick={onNavigate}
               aria-current={path === href || below?.includes(path) ? 'page' : undefined}
               className="flex h-9 items-center gap-2.5 rounded-md px-2 font-medium text-muted hover:bg-sunken hover:text-ink aria-[current]:bg-accent-soft aria-[current]:text-accent lg:h-7.5"
             >

@@ -3,7 +3,7 @@ import type { HealthEntity } from '@ripstop/core'
 import { ChevronDown, ChevronRight, CornerDownRight, HeartPulse } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
 import { TextLink } from '@/components/links'
-import { Message } from '@/components/message'
+import { LinkedText, Message } from '@/components/message'
 import { RecentEvents } from '@/components/recent-events'
 import { HealthBadge } from '@/components/status'
 import { ActionButton, Button, LinkButton } from '@/components/ui/button'
@@ -16,7 +16,7 @@ import { humanize, plural } from '@/lib/format'
 import { routes } from '@/lib/routes'
 import { useUrlState } from '@/lib/use-url-state'
 import { useCluster } from '@/live/status'
-import { findEntities, pageOf, problemsOf } from './health-tree'
+import { findEntities, pageOf, placeOf, problemsOf } from './health-tree'
 import { ProblemList } from './problems'
 import { ReportDialog } from './report-dialog'
 import { useHealth } from './use-health'
@@ -136,7 +136,12 @@ function Tree({ root, selected }: { root: HealthEntity; selected: string | undef
     {
       header: 'Reports',
       className: 'w-full max-w-0 truncate text-muted max-md:hidden',
-      cell: ({ entity }) => entity.reports.map(({ property, description }) => description || property).join(' · '),
+      cell: ({ entity }) => (
+        <LinkedText
+          text={entity.reports.map(({ property, description }) => description || property).join(' · ')}
+          app={placeOf(entity).app}
+        />
+      ),
     },
     {
       header: 'Actions',

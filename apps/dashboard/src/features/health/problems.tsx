@@ -2,7 +2,7 @@
 import type { HealthState } from '@ripstop/core'
 import { useState, type ReactNode } from 'react'
 import { TextLink } from '@/components/links'
-import { Message } from '@/components/message'
+import { LinkedText, Message } from '@/components/message'
 import { HEALTH_LABELS } from '@/components/status'
 import { ToneIcon } from '@/components/ui/badge'
 import { Button } from '@/components/ui/button'
@@ -10,7 +10,7 @@ import { Card } from '@/components/ui/layout'
 import { ErrorNotice } from '@/components/ui/states'
 import { Elapsed, RelativeTime } from '@/components/ui/time'
 import { formatCount } from '@/lib/format'
-import { findEntities, groupAlike, pageOf, problemsOf, type Problem } from './health-tree'
+import { findEntities, groupAlike, pageOf, placeOf, problemsOf, type Problem } from './health-tree'
 import { Remedies } from './remedies'
 import { useHealth } from './use-health'
 
@@ -107,15 +107,12 @@ function Group({ problems: [first, ...others] }: { problems: [Problem, ...Proble
 
 function ProblemRow({ problem, children }: { problem: Problem; children?: ReactNode }): ReactNode {
   const { entity, report } = problem
-  const text = report.description || report.property
+  const Text = report.source.startsWith('System.') ? Message : LinkedText
   return (
     <div className="flex flex-wrap items-center gap-x-4 gap-y-2 px-4 py-2.5">
       <div className="flex min-w-0 grow basis-72 gap-2.5">
-        <ToneIcon tone={report.state} label={HEALTH_LABELS[report.state]} className="mt-0.5 size-4" />
+        <ToneIcon tone={report.state} label={HEALTH_LABELS[report.state]} className="size-4" />
         <div className="min-w-0 wrap-anywhere">
-          <p className="line-clamp-6 font-medium whitespace-pre-wrap">
-            {report.source.startsWith('System.') ? <Message text={text} /> : text}
-          </p>
           <p className="text-xs text-muted">
             <TextLink href={pageOf(entity)}>{entity.id}</TextLink> · {report.property} · for{' '}
             <Elapsed since={report.since} />
@@ -126,9 +123,12 @@ function ProblemRow({ problem, children }: { problem: Problem; children?: ReactN
             )}
             {children}
           </p>
+          <p className="line-clamp-6 font-medium whitespace-pre-wrap">
+            <Text text={report.description || report.property} app={placeOf(entity).app} />
+          </p>
         </div>
       </div>
-      <div className="flex flex-wrap gap-2">
+      <div className="flex flex-wrap gap-2 pl-6.5 empty:hidden">
         <Remedies problem={problem} />
       </div>
     </div>

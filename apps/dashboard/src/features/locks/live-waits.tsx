@@ -75,7 +75,7 @@ export function WaitGraphCard({ partitions, at, onAbort }: Props): ReactNode {
       >
         {contended.length === 0 && (
           <Empty icon={<LockOpen />} title="Nothing is waiting for a lock">
-            Waits shorter than the half second between two looks show only in the plots and the hottest keys.
+            Waits that end between two looks show only in the plots and the hottest keys.
           </Empty>
         )}
         {contended.slice(0, MAX_DRAWN_PARTITIONS).map((locks) => (

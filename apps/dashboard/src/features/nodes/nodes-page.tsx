@@ -1,24 +1,22 @@
 'use client'
 import type { NodeStatus } from '@ripstop/core'
-import { ChartGantt, Plus } from 'lucide-react'
+import { Plus } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { NodeLink, PartitionLink } from '@/components/links'
+import { NodeLink } from '@/components/links'
 import { RecentEvents } from '@/components/recent-events'
-import { HealthBadge, NodeBadge, ReplicaHealth, RoleBadge, StateBadge } from '@/components/status'
-import { ActionButton, LinkButton } from '@/components/ui/button'
+import { HealthBadge, NodeBadge } from '@/components/status'
+import { ActionButton } from '@/components/ui/button'
 import { openDialog } from '@/components/ui/dialog-host'
-import { Card, Code, Page, Stat, Stats } from '@/components/ui/layout'
-import { Empty } from '@/components/ui/states'
+import { figureColumn } from '@/components/ui/figure-column'
+import { Card, Code, Page } from '@/components/ui/layout'
 import { Table, type Column } from '@/components/ui/table'
 import { Elapsed } from '@/components/ui/time'
-import { NOTABLE_TYPES } from '@/features/events/event-types'
-import { Problems } from '@/features/health/problems'
-import { allPartitions } from '@/lib/cluster'
-import { formatBytes, formatCount, humanize, plural } from '@/lib/format'
-import { routes } from '@/lib/routes'
+import { formatBytes, formatCount } from '@/lib/format'
 import { useUrlState } from '@/lib/use-url-state'
 import { useCluster } from '@/live/status'
-import { AddNodeDialog, NodeActions } from './node-actions'
+import { NodeActions } from './node-actions'
+import { AddNodeDialog } from './node-dialogs'
+import { NodePage } from './node-page'
 
 const COLUMNS: Column<NodeStatus>[] = [
   { header: 'Node', sortBy: (node) => node.name, cell: (node) => <NodeLink node={node.name} /> },
@@ -42,31 +40,31 @@ const COLUMNS: Column<NodeStatus>[] = [
     sortBy: (node) => node.upgradeDomain,
     cell: (node) => node.upgradeDomain,
   },
-  {
-    header: 'Primaries',
-    className: 'max-sm:hidden',
-    align: 'right',
-    sortBy: (node) => node.primaries,
-    cell: (node) => formatCount(node.primaries),
-  },
-  {
-    header: 'Replicas',
-    className: 'max-sm:hidden',
-    align: 'right',
-    sortBy: (node) => node.replicas,
-    cell: (node) => formatCount(node.replicas),
-  },
-  {
-    header: 'Disk',
-    className: 'max-md:hidden',
-    align: 'right',
-    sortBy: (node) => node.diskBytes,
-    cell: (node) => formatBytes(node.diskBytes),
-  },
-  { header: 'Actions', isHeaderHidden: true, cell: (node) => <NodeActions node={node} /> },
+  figureColumn('Primaries', (node) => node.primaries, { className: 'max-sm:hidden' }),
+  figureColumn('Replicas', (node) => node.replicas, { className: 'max-sm:hidden' }),
 ]
 
-const DISKLESS_COLUMNS = COLUMNS.filter(({ header }) => header !== 'Disk')
+const DISK_COLUMN = figureColumn<NodeStatus>('Disk', (node) => node.diskBytes, {
+  format: formatBytes,
+  className: 'max-md:hidden',
+})
+
+const CAPACITIES_COLUMN: Column<NodeStatus> = {
+  header: 'Capacities',
+  className: 'max-md:hidden',
+  cell: ({ capacities = [] }) =>
+    capacities.map(({ name, used, capacity }) => (
+      <div key={name}>
+        {formatCount(used)} of {formatCount(capacity)} {name}
+      </div>
+    )),
+}
+
+const ACTIONS_COLUMN: Column<NodeStatus> = {
+  header: 'Actions',
+  isHeaderHidden: true,
+  cell: (node) => <NodeActions node={node} />,
+}
 
 export function NodesPage(): ReactNode {
   const { nodes, mode, manager } = useCluster()
@@ -81,7 +79,8 @@ export function NodesPage(): ReactNode {
           'Each node has its own folder and log. All of them run on this machine.'
         ) : (
           <>
-            The manager is {manager}. To add a node, run <Code>ripstop node</Code> on its machine.
+            The manager is {manager && <NodeLink node={manager} />}. To add a node, run <Code>ripstop node</Code> on its
+            machine.
           </>
         )
       }
@@ -97,110 +96,16 @@ export function NodesPage(): ReactNode {
         <Table
           label="Nodes"
           rows={nodes}
-          columns={isEmbedded ? COLUMNS : DISKLESS_COLUMNS}
+          columns={[
+            ...COLUMNS,
+            ...(isEmbedded ? [DISK_COLUMN] : []),
+            ...(nodes.some(({ capacities }) => capacities) ? [CAPACITIES_COLUMN] : []),
+            ACTIONS_COLUMN,
+          ]}
           rowKey={({ name }) => name}
         />
       </Card>
       <RecentEvents filter={{ types: ['node', 'nodeDown', 'nodeUp', 'engineStarted', 'storage'] }} />
-    </Page>
-  )
-}
-
-function NodePage({ name }: { name: string }): ReactNode {
-  const status = useCluster()
-  const node = status.nodes.find((candidate) => candidate.name === name)
-  const crumbs = [{ label: 'Nodes', href: routes.nodes() }]
-  if (!node)
-    return (
-      <Page title={name} crumbs={crumbs}>
-        <Card>
-          <Empty title="The cluster has no such node">It may have been removed.</Empty>
-        </Card>
-      </Page>
-    )
-
-  const replicas = allPartitions(status).flatMap(({ service, partition }) =>
-    partition.replicas
-      .filter((replica) => replica.node === name)
-      .map((replica) => ({ ...replica, partition: partition.id, isStateless: service.kind === 'stateless' })),
-  )
-  const properties = Object.entries(node.properties).map(([key, value]) => `${key} = ${value}`)
-  return (
-    <Page
-      title={name}
-      crumbs={crumbs}
-      badges={
-        <>
-          <NodeBadge node={node} />
-          <HealthBadge state={node.health} entity={name} />
-        </>
-      }
-      description={properties.join(', ')}
-      actions={
-        <>
-          <LinkButton size="sm" icon={<ChartGantt />} href={routes.timeline({ node: name })}>
-            Timeline
-          </LinkButton>
-          <NodeActions node={node} />
-        </>
-      }
-    >
-      <Problems entity={name} state={node.health} />
-      <Stats>
-        <Stat label={`${humanize(node.status)} for`}>
-          <Elapsed since={node.since} />
-        </Stat>
-        <Stat label="Fault domain">{node.faultDomain}</Stat>
-        <Stat label="Upgrade domain">{node.upgradeDomain}</Stat>
-        <Stat label="Replicas" hint={plural(node.primaries, 'primary', 'primaries')}>
-          {formatCount(node.replicas)}
-        </Stat>
-        {status.mode === 'embedded' && <Stat label="Disk">{formatBytes(node.diskBytes)}</Stat>}
-        {node.capacities?.map(({ name: resource, used, capacity }) => (
-          <Stat key={resource} label={resource} hint={`of a capacity of ${formatCount(capacity)}`}>
-            {formatCount(used)}
-          </Stat>
-        ))}
-      </Stats>
-      <Card title="Replicas" isFlush>
-        <Table
-          label="Replicas on this node"
-          rows={replicas}
-          rowKey={(replica) => replica.partition}
-          maxHeight={420}
-          empty={<Empty title="This node holds no replica" />}
-          columns={[
-            {
-              header: 'Partition',
-              sortBy: (replica) => replica.partition,
-              cell: (replica) => <PartitionLink partition={replica.partition} />,
-            },
-            {
-              header: 'Role',
-              sortBy: (replica) => replica.role,
-              cell: (replica) => <RoleBadge role={replica.role} isStateless={replica.isStateless} />,
-            },
-            {
-              header: 'State',
-              sortBy: (replica) => replica.state,
-              cell: (replica) => <StateBadge state={replica.state} />,
-            },
-            {
-              header: 'Health',
-              sortBy: (replica) => replica.health,
-              cell: (replica) => <ReplicaHealth partition={replica.partition} replica={replica} />,
-            },
-            { header: 'Version', sortBy: (replica) => replica.version, cell: (replica) => replica.version },
-            {
-              header: 'Lag',
-              align: 'right',
-              sortBy: (replica) => replica.lag,
-              cell: (replica) => formatCount(replica.lag),
-            },
-          ]}
-        />
-      </Card>
-      <RecentEvents filter={{ node: name, types: NOTABLE_TYPES }} />
     </Page>
   )
 }

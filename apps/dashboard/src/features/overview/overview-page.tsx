@@ -61,7 +61,18 @@ function Headlines(): ReactNode {
         <ToneIcon tone={status.health} className="size-4.5" />
         {HEALTH_LABELS[status.health]}
       </Stat>
-      <Stat label="Nodes up" hint={plural(new Set(status.nodes.map((node) => node.faultDomain)).size, 'fault domain')}>
+      <Stat
+        label="Nodes up"
+        hint={
+          up < status.nodes.length ? (
+            <TextLink href={routes.nodes()} className="text-error">
+              {status.nodes.length - up} down
+            </TextLink>
+          ) : (
+            plural(new Set(status.nodes.map((node) => node.faultDomain)).size, 'fault domain')
+          )
+        }
+      >
         {up} of {status.nodes.length}
       </Stat>
       <Stat

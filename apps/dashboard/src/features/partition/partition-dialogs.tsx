@@ -33,7 +33,7 @@ export function MoveReplicaDialog({
     )
     .map(({ name, faultDomain }) => ({
       value: name,
-      label: `${name} in ${faultDomain}${holdsReplica(name) ? ', which has a secondary' : ''}`,
+      label: `${name} in fault domain ${faultDomain}${holdsReplica(name) ? ', which has a secondary' : ''}`,
     }))
   const move = { partition: partition.id, to: node || undefined, ignoreConstraints: node !== '' && isIgnoring }
   return (
@@ -52,7 +52,7 @@ export function MoveReplicaDialog({
         <Select placeholder="The best node" value={node} options={options} onChange={setNode} />
       </Field>
       <Checkbox checked={node !== '' && isIgnoring} disabled={node === ''} onChange={setIsIgnoring}>
-        Ignore placement constraints, while balancing leaves this move alone
+        Ignore the service’s placement constraints, until balancing moves it back
       </Checkbox>
     </ActionDialog>
   )

@@ -53,7 +53,9 @@ export function PartitionPage(): ReactNode {
           <HealthBadge state={partition.health} entity={partition.id} />
         </>
       }
-      actions={!isStateless && <PartitionActions partition={partition.id} />}
+      actions={
+        !isStateless && <PartitionActions partition={partition.id} canMove={partition.status !== 'quorumLoss'} />
+      }
     >
       {partition.status === 'quorumLoss' ? (
         <QuorumLossNotice partition={partition} />
@@ -74,7 +76,7 @@ export function PartitionPage(): ReactNode {
   )
 }
 
-function PartitionActions({ partition }: { partition: string }): ReactNode {
+function PartitionActions({ partition, canMove }: { partition: string; canMove: boolean }): ReactNode {
   const move = useCommand(trpc.movePrimary.mutationOptions())
   const faultAction = useFaultAction()
   return (
@@ -88,6 +90,7 @@ function PartitionActions({ partition }: { partition: string }): ReactNode {
       <ActionButton
         variant="primary"
         icon={<ArrowRightLeft />}
+        disabled={!canMove}
         isBusy={move.isPending}
         onClick={() => move.run({ partition })}
       >
@@ -102,6 +105,7 @@ function PartitionActions({ partition }: { partition: string }): ReactNode {
 }
 
 function Figures({ located: { service, partition } }: { located: LocatedPartition }): ReactNode {
+  const keptIn = useCluster().mode === 'embedded' ? 'Synced to disk' : 'Stored in PostgreSQL'
   const primary = primaryOf(partition)
   const ready = partition.replicas.filter(({ state }) => state === 'ready')
   return (
@@ -112,11 +116,11 @@ function Figures({ located: { service, partition } }: { located: LocatedPartitio
       <Stat label="Epoch" hint="One for each primary">
         {formatCount(partition.epoch)}
       </Stat>
-      <Stat label="Replicas ready" hint={service.persisted ? 'Synced to disk' : 'In memory only'}>
+      <Stat label="Replicas ready" hint={service.persisted ? keptIn : 'In memory only'}>
         {ready.length} of {service.replicas.target}
       </Stat>
       <Stat label="Most lag" hint="Of the ready replicas">
-        {plural(Math.max(0, ...ready.map(({ lag }) => lag)), 'record')}
+        {primary ? plural(Math.max(0, ...ready.map(({ lag }) => lag)), 'record') : '–'}
       </Stat>
       <Stat label="Partitioning" hint={keysOf(service, partition) ?? plural(service.partitions.length, 'partition')}>
         {service.kind === 'actor' ? 'By actor id' : humanize(service.scheme.scheme)}

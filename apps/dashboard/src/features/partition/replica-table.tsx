@@ -26,7 +26,7 @@ const LOG_COLUMNS: Column<ReplicaStatus>[] = [
   {
     header: 'Lag',
     align: 'right',
-    className: 'w-28',
+    className: 'w-28 max-sm:hidden',
     cell: ({ lag, role, state }) => (role === 'primary' || state === 'down' ? '–' : plural(lag, 'record')),
   },
 ]
@@ -55,8 +55,12 @@ export function ReplicaTable({ located }: { located: LocatedPartition }): ReactN
         </div>
       ),
     },
-    { header: 'Health', cell: (replica) => <ReplicaHealth partition={partition.id} replica={replica} /> },
-    { header: 'Version', cell: ({ version }) => version },
+    {
+      header: 'Health',
+      className: 'max-sm:hidden',
+      cell: (replica) => <ReplicaHealth partition={partition.id} replica={replica} />,
+    },
+    { header: 'Version', className: 'max-sm:hidden', cell: ({ version }) => version },
     ...(isStateless ? [] : LOG_COLUMNS),
     ...(hasListeners(partition) ? [LISTENER_COLUMN] : []),
     {
@@ -94,6 +98,7 @@ function ReplicaActions({
         <ActionButton
           size="sm"
           variant="ghost"
+          className="max-sm:hidden"
           aria-label={`Make primary: ${node}`}
           isBusy={movePrimary.isPending}
           onClick={() => movePrimary.run({ partition: partition.id, to: node })}

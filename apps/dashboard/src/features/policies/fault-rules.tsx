@@ -5,6 +5,7 @@ import { useState, type ReactNode } from 'react'
 import { ActionButton } from '@/components/ui/button'
 import { Notice } from '@/components/ui/states'
 import { RelativeTime } from '@/components/ui/time'
+import { FaultDescription } from '@/features/faults/fault-description'
 import { useCluster } from '@/live/status'
 import { trpc } from '@/live/trpc'
 import { useCommand } from '@/live/use-command'
@@ -29,7 +30,8 @@ export function ActiveFaultRules({ app }: { app: string | undefined }): ReactNod
     .map((rule) => <RuleNotice key={rule.id} rule={rule} />)
 }
 
-function RuleNotice({ rule: { id, description, endsAt } }: { rule: ActiveFault }): ReactNode {
+function RuleNotice({ rule }: { rule: ActiveFault }): ReactNode {
+  const { id, endsAt } = rule
   const heal = useCommand(trpc.healFaults.mutationOptions())
   return (
     <Notice
@@ -40,7 +42,7 @@ function RuleNotice({ rule: { id, description, endsAt } }: { rule: ActiveFault }
         </ActionButton>
       }
     >
-      <span className="font-semibold">Fault rule:</span> {description}
+      <span className="font-semibold">Fault rule:</span> <FaultDescription active={rule} />
       {endsAt !== undefined && (
         <span className="text-muted">
           {' '}

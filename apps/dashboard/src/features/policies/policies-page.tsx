@@ -7,10 +7,11 @@ import type { ReactNode } from 'react'
 import { AppLink, TextLink } from '@/components/links'
 import { AppSelect } from '@/components/pickers'
 import { LinkButton } from '@/components/ui/button'
+import { figureColumn } from '@/components/ui/figure-column'
 import { Card, Page } from '@/components/ui/layout'
 import { Empty, Loaded, Notice } from '@/components/ui/states'
 import { Table, type Column } from '@/components/ui/table'
-import { formatCount, MINUTE_MS } from '@/lib/format'
+import { MINUTE_MS } from '@/lib/format'
 import { routes } from '@/lib/routes'
 import { useUrlState } from '@/lib/use-url-state'
 import { useMetrics } from '@/live/history'
@@ -55,18 +56,6 @@ interface Row {
   totals: PolicyTotals | undefined
 }
 
-function countColumn(header: string, count: (row: Row) => number | undefined): Column<Row> {
-  return {
-    header,
-    align: 'right',
-    sortBy: (row) => count(row) ?? -1,
-    cell: (row) => {
-      const value = count(row)
-      return value === undefined ? <span className="text-muted">–</span> : formatCount(value)
-    },
-  }
-}
-
 const COLUMNS: Column<Row>[] = [
   {
     header: 'Policy',
@@ -81,10 +70,10 @@ const COLUMNS: Column<Row>[] = [
   { header: 'App', sortBy: ({ policy }) => policy.app, cell: ({ policy }) => <AppLink app={policy.app} /> },
   { header: 'Breaker', cell: ({ policy }) => <BreakerBadge policy={policy} /> },
   { header: 'Strategy', className: 'max-md:hidden', cell: ({ policy }) => describeRetries(policy) },
-  countColumn('Calls', ({ totals }) => totals?.operations),
-  countColumn('Retries', ({ totals }) => totals?.retries),
-  countColumn('Failed', ({ totals }) => totals?.failed),
-  countColumn('Budget left', ({ policy }) => budgetLeftOf(policy)),
+  figureColumn('Calls', ({ totals }) => totals?.operations, { className: 'max-sm:hidden' }),
+  figureColumn('Retries', ({ totals }) => totals?.retries, { className: 'max-sm:hidden' }),
+  figureColumn('Failed', ({ totals }) => totals?.failed),
+  figureColumn('Budget left', ({ policy }) => budgetLeftOf(policy), { className: 'max-sm:hidden' }),
 ]
 
 function PolicyTable({ policies }: { policies: PolicyStatus[] }): ReactNode {

@@ -4,6 +4,7 @@ import { X, ZoomIn } from 'lucide-react'
 import { useEffect, useRef, type ReactNode } from 'react'
 import { EventTable } from '@/components/event-table'
 import { NodeLink, PartitionLink } from '@/components/links'
+import { LinkedText } from '@/components/message'
 import { roleLabel } from '@/components/status'
 import { Badge, type Tone } from '@/components/ui/badge'
 import { Button } from '@/components/ui/button'
@@ -97,12 +98,12 @@ function BandFacts({ band, horizon }: { band: RoleBand; horizon: number }): Reac
         items={{
           [change]: (
             <>
-              <Timestamp at={band.from} />: {band.cause}
+              <Timestamp at={band.from} />: <LinkedText text={band.cause} />
             </>
           ),
           Ended: band.to && (
             <>
-              <Timestamp at={band.to} />: {band.endCause}
+              <Timestamp at={band.to} />: <LinkedText text={band.endCause ?? ''} />
             </>
           ),
           Duration: lasted(band, horizon),
@@ -151,10 +152,10 @@ function Transcript({ spans, range, horizon }: { spans: HookSpan[]; range: Range
       className: 'w-full min-w-56 whitespace-normal',
       cell: ({ cause, cancellation }) => (
         <>
-          {cause}
+          <LinkedText text={cause} />
           {cancellation && (
             <span className="block">
-              Cancelled at <Timestamp at={cancellation.at} />: {cancellation.cause}
+              Cancelled at <Timestamp at={cancellation.at} />: <LinkedText text={cancellation.cause} />
             </span>
           )}
         </>

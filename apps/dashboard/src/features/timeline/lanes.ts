@@ -49,7 +49,7 @@ export const MARKER_TYPES: readonly StoredEvent['type'][] = [
 export const LANE_TYPES: readonly StoredEvent['type'][] = ['role', 'hookStarted', 'hookEnded', 'cancellation']
 
 /** A hook that takes longer is called stuck. */
-export const STUCK_AFTER_MS = 2_000
+const STUCK_AFTER_MS = 2_000
 
 type OpenLane = Lane & { running: Map<string, HookSpan> }
 

@@ -44,6 +44,13 @@ function lookOf(event: StoredEvent): { icon: ReactNode; look: string } {
   }
 }
 
+/** The event that stands for its group, so that a node's crash never hides behind an upgrade's step. */
+function gravestOf(group: MarkerGroup): StoredEvent {
+  const withSeverity = (wanted: StoredEvent['severity']): StoredEvent | undefined =>
+    group.find(({ severity }) => severity === wanted)
+  return withSeverity('error') ?? withSeverity('warning') ?? group[0]
+}
+
 export function Markers({
   groups,
   scale,
@@ -57,12 +64,13 @@ export function Markers({
 }): ReactNode {
   return groups.map((group, index) => {
     const [first] = group
-    const { icon, look } = lookOf(first)
+    const gravest = gravestOf(group)
+    const { icon, look } = lookOf(gravest)
     const left = scale.x(first.at)
     const room = scale.x(groups[index + 1]?.[0].at ?? scale.to) - left
     const domain = group.findLast((event) => event.type === 'upgrade' && event.domain !== undefined)
     const short = domain?.type === 'upgrade' ? `UD ${domain.domain}` : undefined
-    const label = group.length > 1 ? `${first.message}, and ${group.length - 1} more` : first.message
+    const label = group.length > 1 ? `${gravest.message}, and ${group.length - 1} more` : gravest.message
     return (
       <button
         key={first.id}
@@ -79,7 +87,7 @@ export function Markers({
       >
         {icon}
         <span className="truncate empty:hidden">
-          {room > 130 ? first.message : room > 60 && short ? short : group.length > 1 && group.length}
+          {room > 130 ? label : room > 60 && short ? short : group.length > 1 && group.length}
         </span>
       </button>
     )

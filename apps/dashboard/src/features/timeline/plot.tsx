@@ -17,6 +17,7 @@ import { isInView, scaleOf, type Viewport } from './view'
 const LANE_HEIGHT = 43
 const HEADER_HEIGHT = 48
 const TICK_SPACING = 110
+const TICK_LABEL_WIDTH = 56
 
 interface PlotProps {
   lanes: Lane[]
@@ -83,7 +84,7 @@ export function Plot({
               className="absolute top-0 h-full border-l pt-1 pl-1 text-2xs whitespace-nowrap text-muted tabular-nums"
               style={{ left: scale.x(at) }}
             >
-              {formatTick(at)}
+              {scale.x(at) + TICK_LABEL_WIDTH <= scale.width && formatTick(at)}
             </span>
           ))}
           <Markers groups={markerGroups} scale={scale} selection={selection} onSelect={onSelect} />

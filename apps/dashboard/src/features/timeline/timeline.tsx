@@ -1,20 +1,16 @@
 'use client'
-import { ChevronLeft, ChevronRight, Pause, Play, ZoomIn, ZoomOut } from 'lucide-react'
 import { useMemo, useState, type ReactNode } from 'react'
-import { Button } from '@/components/ui/button'
-import { Segmented } from '@/components/ui/form'
 import { Card } from '@/components/ui/layout'
 import { Loaded, Notice } from '@/components/ui/states'
-import { durationText, formatDateTime, formatDuration, parseDuration } from '@/lib/format'
+import { formatDateTime, formatDuration } from '@/lib/format'
 import { Details } from './details'
 import { TimelineLegend } from './lane-marks'
 import { buildLanes, hasFailed, isStuck, MARKER_TYPES } from './lanes'
 import { Plot } from './plot'
 import type { Selection } from './selection'
 import { useTimelineEvents, type TimelineFilter } from './use-timeline-events'
-import { isInView, useViewport, type Viewport } from './view'
-
-const PRESETS = ['30s', '2m', '15m', '1h', '24h']
+import { isInView, useViewport } from './view'
+import { Controls } from './controls'
 
 interface TimelineProps {
   title?: string
@@ -78,62 +74,5 @@ export function Timeline({ title, filter, isTroubleOnly, children }: TimelinePro
         <p className="max-md:hidden">Click for details · drag to pan · Ctrl + scroll to zoom</p>
       </div>
     </Card>
-  )
-}
-
-function Controls({ viewport: { range, isFollowing, show, follow, zoom, pan } }: { viewport: Viewport }): ReactNode {
-  return (
-    <>
-      <div className="flex">
-        <Button
-          variant="ghost"
-          size="icon"
-          aria-label="Earlier"
-          title="Earlier"
-          icon={<ChevronLeft />}
-          onClick={() => pan(-0.5)}
-        />
-        <Button
-          variant="ghost"
-          size="icon"
-          aria-label="Zoom out"
-          title="Zoom out"
-          icon={<ZoomOut />}
-          onClick={() => zoom(2)}
-        />
-        <Button
-          variant="ghost"
-          size="icon"
-          aria-label="Zoom in"
-          title="Zoom in"
-          icon={<ZoomIn />}
-          onClick={() => zoom(0.5)}
-        />
-        <Button
-          variant="ghost"
-          size="icon"
-          aria-label="Later"
-          title="Later"
-          icon={<ChevronRight />}
-          disabled={isFollowing}
-          onClick={() => pan(0.5)}
-        />
-      </div>
-      <Segmented
-        label="Follow the last"
-        options={PRESETS}
-        value={isFollowing ? durationText(Math.round(range.to - range.from)) : undefined}
-        onChange={(preset) => follow(parseDuration(preset))}
-      />
-      <Button
-        size="sm"
-        className="w-19"
-        variant={isFollowing ? 'secondary' : 'primary'}
-        icon={isFollowing ? <Pause /> : <Play />}
-        onClick={() => (isFollowing ? show(range) : follow())}
-      >
-        {isFollowing ? 'Pause' : 'Follow'}
-      </Button>
-    </>
   )
 }

@@ -3,6 +3,7 @@ import type { AppStatus, Upgrade } from '@ripstop/core'
 import { keepPreviousData, useQuery } from '@tanstack/react-query'
 import type { ReactNode } from 'react'
 import { TextLink } from '@/components/links'
+import { LinkedText } from '@/components/message'
 import { HealthBadge, StateBadge } from '@/components/status'
 import { Badge } from '@/components/ui/badge'
 import { Card, Page } from '@/components/ui/layout'
@@ -39,7 +40,7 @@ const HISTORY_COLUMNS: Column<Upgrade>[] = [
   {
     header: 'Reason',
     className: 'w-full max-w-0 truncate text-muted max-md:hidden',
-    cell: ({ failure }) => failure?.message,
+    cell: ({ app, failure }) => failure && <LinkedText text={failure.message} app={app} />,
   },
 ]
 
@@ -73,6 +74,7 @@ function AppUpgrades({ app }: { app: AppStatus }): ReactNode {
       }
     >
       {shown && <UpgradeProgress app={app} upgrade={shown} />}
+      <Problems entity={app.name} state={app.health} />
       {isUpgrading(app.upgrade) ? (
         <LiveTraffic app={app.name} upgrade={app.upgrade} />
       ) : (
@@ -84,7 +86,6 @@ function AppUpgrades({ app }: { app: AppStatus }): ReactNode {
           />
         </Card>
       )}
-      <Problems entity={app.name} state={app.health} />
       <Card title="History" isFlush>
         <Loaded query={history}>
           {(upgrades) => (

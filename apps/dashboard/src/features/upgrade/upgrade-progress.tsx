@@ -93,7 +93,7 @@ export function UpgradeProgress({ app, upgrade }: { app: AppStatus; upgrade: Upg
               </LinkButton>
             }
           >
-            <Message text={failure.message} />
+            <Message text={failure.message} app={app.name} />
           </Notice>
         )}
       </div>
