@@ -7,7 +7,8 @@ import type { TestCluster } from '../../process/harness.js'
 const NO_TAB = 'about:blank'
 /** Loading a page is paid for once, so it is left out. */
 const SETTLE_MS = 1_500
-const WINDOW_MS = 5_000
+/** The slowest thing that a page repeats comes once in this time. */
+const WINDOW_MS = 4_000
 const CLOCK_TICKS_PER_SECOND = 100
 
 interface Usage {
@@ -73,7 +74,7 @@ function report(costs: Map<string, Cost[]>): void {
   console.table(Object.fromEntries(rows))
 }
 
-/** What a tab costs a cluster under full load. Each round has no tab, and then each address in turn. */
+/** What a tab costs a cluster under full load. Each round has no tab and each address, forwards or backwards in turn. */
 export async function measureCost(
   page: Page,
   cluster: TestCluster,
@@ -91,7 +92,7 @@ export async function measureCost(
   })
   const costs = new Map([NO_TAB, ...addresses].map((address): [string, Cost[]] => [address, []]))
   for (let round = 0; round < rounds; round++) {
-    for (const [address, measured] of costs) {
+    for (const [address, measured] of round % 2 === 0 ? costs : [...costs].reverse()) {
       await page.goto(new URL(address, cluster.url).href)
       if (address !== NO_TAB) await page.getByRole('main').waitFor()
       await delay(SETTLE_MS)
