@@ -20,9 +20,10 @@ beforeEach(async () => {
   now = Date.now()
   const options = { retentionDays: 30, maxBytes: MAX_BYTES, chaosRuns: async () => chaosRuns, onError: expect.fail }
   history = await History.open(database, options)
+  // This stops its timers, so that only the test prunes, by the test's own clock.
+  await history.close()
 })
 afterEach(async () => {
-  await history.close()
   await closeDatabase(database)
   rmSync(folder, { recursive: true })
 })
