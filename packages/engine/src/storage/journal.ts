@@ -158,7 +158,8 @@ export class DiskJournal implements Journal {
     this.isFlushScheduled = false
     const { segment, handover, records } = this
     const frameBytes = FRAME_HEADER_BYTES + this.backlogBytes + RECORD_HEADER_BYTES
-    if (segment.spareBytes - frameBytes < this.growthBytes / 2) void this.grow()
+    // A checkpoint may bring a segment with room, and then only another try tells that the disk is full no more.
+    if (this.isFull || segment.spareBytes - frameBytes < this.growthBytes / 2) void this.grow()
     if (this.syncing || segment.spareBytes < frameBytes || (records.length === 0 && !handover)) return
 
     // Captured at the very cut: the checkpoint holds exactly what the segments before it do.
