@@ -79,7 +79,7 @@ test.each(['movePrimary', 'moveSecondary'])(
   },
 )
 
-test.each(['stop-node', 'restart-node'])('%s asks before it destroys the only copy of volatile state', (kind) => {
+test.each(['stop-node', 'restart-node'])('%s asks before it destroys volatile state', (kind) => {
   const tally = { persisted: false, replicas: { target: 1 }, placement: { name: 'node-0' } }
   const counter = { persistence: 'none', placement: { name: 'node-1' } }
   return simulate({ app: shop('1', { tally, counter }) }, async (cluster) => {
@@ -89,9 +89,11 @@ test.each(['stop-node', 'restart-node'])('%s asks before it destroys the only co
     await cluster.service('Tally', undefined, { app: 'shop' }).add('a', 5)
     await expect(inject(cluster, { kind, node: 'node-0' })).rejects.toMatchObject({
       code: 'conflict',
-      message: `This erases the state of ${TALLY}: its only copy is in the memory of node-0`,
+      message: `This erases the state of ${TALLY}: it is volatile, and needs its copy in the memory of node-0`,
     })
     await inject(cluster, { kind, node: 'node-1' })
+    if (kind === 'stop-node')
+      await expect(inject(cluster, { kind, node: 'node-2' })).rejects.toThrow('erases the state of copied/Tally/0')
     expect(await cluster.service('Tally', undefined, { app: 'shop' }).add('a', 0)).toBe(5)
     await inject(cluster, { kind, node: 'node-0' }, { isConfirmed: true })
     await cluster.wait(cluster.api.healFaults({}))

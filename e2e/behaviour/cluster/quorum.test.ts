@@ -113,14 +113,14 @@ describe('quorum loss', () => {
     })
   })
 
-  test('of a volatile partition goes straight to data loss, with what is left', async () => {
+  test('of a volatile partition goes straight to data loss, and starts empty', async () => {
     let losses = 0
     await simulate({ app: sized(3, 3, { persisted: false, onDataLoss: () => losses++ }) }, async (cluster) => {
       await tally(cluster).add('a', 1)
       await cluster.sleep(500)
       const [a, b] = await rolesOf(cluster)
       await Promise.all([cluster.faults.crashNode(a), cluster.faults.crashNode(b)])
-      expect([await tally(cluster).add('a', 0), losses]).toEqual([1, 1])
+      expect([await tally(cluster).add('a', 5), losses]).toEqual([5, 1])
       await cluster.faults.restartProcess()
       expect([await tally(cluster).add('a', 0), losses]).toEqual([0, 2])
     })

@@ -12,6 +12,7 @@ import {
 import { definedPolicies } from '../manager/commands/policies.js'
 import type { ManagerContext, NodeHost } from '../manager/context.js'
 import type { Elections } from '../manager/partitions/elections.js'
+import { majorityOf } from '../storage/node-folders.js'
 import { votersOf } from '../manager/partitions/quorum.js'
 import { firstObstacle, whyNotServing } from '../manager/partitions/waits.js'
 import { refuseUnknown } from '../membership/cluster-map.js'
@@ -150,12 +151,12 @@ export class Injector {
     if (fault.kind === 'stop-node' && !host.isNodeRunning(node))
       throw new RipstopError('invalidOperation', `${node} is stopped already`)
     if (fault.kind !== 'start-node') {
-      const [first, ...others] = this.onlyCopiesOn(node, host)
+      const [first, ...others] = this.dependingOn(node, host)
       const more = others.length > 0 ? ` and ${others.length} more` : ''
       if (first)
         requireConfirmation(
           isConfirmed,
-          `This erases the state of ${first}${more}: its only copy is in the memory of ${node}`,
+          `This erases the state of ${first}${more}: it is volatile, and needs its copy in the memory of ${node}`,
         )
       await host.stopNode(node)
     }
@@ -171,13 +172,17 @@ export class Injector {
   }
 
   /** The volatile partitions whose state would go with the node. */
-  private onlyCopiesOn(node: string, host: NodeHost): string[] {
+  private dependingOn(node: string, host: NodeHost): string[] {
     const { map, view } = this.context
     return [...map.partitions.values()].flatMap((record) => {
       const { kind, persisted, keepsNoState } = view.serviceOf(record)
       if (kind === 'stateless' || persisted || keepsNoState) return []
       const copies = votersOf(record).filter((copy) => host.isNodeRunning(copy.node) && !view.isLost(record, copy))
-      return copies.length > 0 && copies.every((copy) => copy.node === node) ? [record.id] : []
+      const left = copies.filter((copy) => copy.node !== node).length
+      // The copies that are left must meet every write quorum.
+      return left < copies.length && left <= record.members.length - majorityOf(record.members.length)
+        ? [record.id]
+        : []
     })
   }
 

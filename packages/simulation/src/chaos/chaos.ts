@@ -2,6 +2,7 @@ import { RipstopError } from '@ripstop/core'
 import type { SimulatedCluster } from '../cluster/simulated-cluster.js'
 import { partitionsOf } from '../cluster/wholeness.js'
 import type { NetworkWeather } from '../world/network.js'
+import { hadLongOutage } from './long-outage.js'
 import { MISHAPS, type ChaosKind } from './mishaps.js'
 import { Storm, tolerate } from './storm.js'
 
@@ -34,9 +35,14 @@ export class Chaos {
 
   constructor(private readonly cluster: SimulatedCluster) {}
 
-  /** True once nodes have been down together, or one after another with no time for repair in between. */
+  /**
+   * True once nodes have been down together, or one after another with no time for repair in between, or long out of
+   * the manager's reach together.
+   */
   get mayHaveLostVolatileState(): boolean {
-    return this.hasLostMemory || this.running?.storm.mayHaveLostVolatileState === true
+    return (
+      this.hasLostMemory || this.running?.storm.mayHaveLostVolatileState === true || hadLongOutage(this.cluster.events)
+    )
   }
 
   start(options: SimulatedChaosOptions = {}): void {

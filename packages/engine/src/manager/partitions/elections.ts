@@ -53,7 +53,9 @@ export class Elections {
     if (!hasAllAnswers || hasWriteQuorum(record, (replica) => !this.isGoneForGood(record, replica))) return undefined
     const isComplete = isProvablyComplete(record, answers)
     if (!isComplete && view.serviceOf(record).persisted) return undefined
-    return this.restartFrom(record, mostAdvanced(answers), !isComplete, 'too many replicas were lost')
+    // A volatile copy that may lack writes would bring back what was deleted, which is worse than starting empty.
+    const survivor = isComplete ? mostAdvanced(answers) : undefined
+    return this.restartFrom(record, survivor, !isComplete, 'too many replicas were lost')
   }
 
   /** For a partition with no members: it begins with empty copies, once all of them are there. */
