@@ -95,8 +95,10 @@ export class EmbeddedNodes implements NodeHost {
     await this.settling.get(name)
   }
 
-  async stopAll(): Promise<void> {
-    await Promise.all([...this.lives.values()].map(({ node, fence }) => Promise.race([node.stop(), fence.closed])))
+  async stopAll(drainedMs?: number): Promise<void> {
+    await Promise.all(
+      [...this.lives.values()].map(({ node, fence }) => Promise.race([node.stop(drainedMs), fence.closed])),
+    )
   }
 
   async crashAll(): Promise<void> {

@@ -127,9 +127,9 @@ class Embedded implements EmbeddedCluster {
     return (this.restarting ??= restart().finally(() => (this.restarting = undefined)))
   }
 
-  async stop(): Promise<void> {
+  async stop(drainedMs?: number): Promise<void> {
     this.manager?.standDown()
-    await this.nodes.stopAll()
+    await this.nodes.stopAll(drainedMs)
     this.front.stop()
     await sleep(this.gatewayFence.environment.clock, FAREWELL_MS)
     await this.crash()

@@ -20,8 +20,8 @@ export interface RunningCluster extends ClusterConnection {
   front: Front
   /** Logs an error that user code left uncaught, or a line that it printed, against the release's app if known. */
   logFromApp(release: number | undefined, level: 'info' | 'warn' | 'error', message: string): void
-  /** Drains calls, runs the closing hooks and closes the files. */
-  stop(): Promise<void>
+  /** Drains calls, runs the closing hooks and closes the files. `drainedMs` of the drain time is spent already. */
+  stop(drainedMs?: number): Promise<void>
 }
 
 /** What the simulator needs on top: the parts can die one by one, with no hook run and no notice given. */

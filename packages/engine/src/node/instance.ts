@@ -38,7 +38,7 @@ export class Instance extends Replica {
     const { primary } = this
     if (!primary || primary === this.drained) return
     this.drained = primary
-    void primary.drain(this.host.settings.drainTimeoutMs, this.revocation(cause)).then(() => this.sync())
+    void primary.drain(this.context.drainMs, this.revocation(cause)).then(() => this.sync())
   }
 
   protected mayOpen(): boolean {

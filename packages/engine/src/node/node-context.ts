@@ -15,6 +15,8 @@ export interface NodeContext {
   /** Replicas that have a primary, or are about to. The others need no tick, so they cost nothing. */
   readonly ticking: Set<{ tick(now: number): void }>
   readonly isStopping: boolean
+  /** How long running calls get to end when a replica gives up its role. */
+  readonly drainMs: number
   /** False while it takes in its first map. */
   readonly hasFollowed: boolean
   readonly isDiskFull: boolean

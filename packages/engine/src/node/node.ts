@@ -39,6 +39,7 @@ export class Node implements NodeContext {
   readonly apps: HostedApps
   readonly ticking = new Set<Replica>()
   isStopping = false
+  private drainedMs = 0
   hasFollowed = false
 
   private readonly persistedLogs: LogBackend<Store>
@@ -77,6 +78,10 @@ export class Node implements NodeContext {
     this.listen()
   }
 
+  get drainMs(): number {
+    return Math.max(0, this.settings.drainTimeoutMs - this.drainedMs)
+  }
+
   get isDiskFull(): boolean {
     return this.persistedLogs.isFull
   }
@@ -105,8 +110,9 @@ export class Node implements NodeContext {
   }
 
   /** Drains calls and runs the closing hooks. The logs go on replicating until the fence closes. */
-  async stop(): Promise<void> {
+  async stop(drainedMs = 0): Promise<void> {
     this.isStopping = true
+    this.drainedMs = drainedMs
     await Promise.all([...this.replicas.values(), ...this.leaving].map((replica) => replica.closed()))
     this.member.beat()
   }

@@ -248,7 +248,7 @@ export class StatefulReplica extends Replica {
     this.steppedDownEpoch = epoch
     this.resignedFor = cause
     const primary = this.primary?.epoch === epoch ? this.primary : undefined
-    await primary?.drain(settings.drainTimeoutMs, this.revocation(cause))
+    await primary?.drain(this.context.drainMs, this.revocation(cause))
     const demoted = new Promise<void>((resolve) => (this.onDemoted = resolve))
     this.sync()
     const giveUpAt = clock.monotonic() + CATCH_UP_MS

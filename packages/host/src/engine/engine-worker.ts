@@ -70,8 +70,9 @@ async function main(): Promise<void> {
   server.off('connection', turnAway)
 
   const stop = async (): Promise<void> => {
+    const startedAt = performance.now()
     await gateway.drain()
-    await cluster.stop()
+    await cluster.stop(performance.now() - startedAt)
     server.close()
     gateway.close()
   }
