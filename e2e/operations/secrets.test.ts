@@ -16,7 +16,7 @@ const Sieve = defineActor({
   onReminder(ctx) { throw new Error('reminded of ' + ctx.secret('API_KEY')) },
   methods: {
     length: (ctx) => ctx.secret('API_KEY').length,
-    fail(ctx) { throw new Error('failed with ' + ctx.secret('API_KEY'), { cause: new Error(ctx.secret('API_KEY')) }) },
+    fail(ctx) { throw Object.assign(new Error('failed with ' + ctx.secret('API_KEY'), { cause: new Error(ctx.secret('API_KEY')) }), { name: ctx.secret('API_KEY'), code: ctx.secret('API_KEY') }) },
     async leak(ctx) {
       const key = ctx.secret('API_KEY')
       ctx.log.error('logged ' + key, { key })

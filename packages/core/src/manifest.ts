@@ -93,3 +93,5 @@ export function partitionCount(partitions: PartitionScheme): number {
   if (partitions.scheme === 'singleton') return 1
   return partitions.scheme === 'named' ? partitions.names.length : partitions.count
 }
+
+export const MAX_REPLICAS = 9

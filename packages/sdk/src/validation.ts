@@ -1,4 +1,4 @@
-import { encodeValue, messageOf, RipstopError, suggestName, type HealthPolicy } from '@ripstop/core'
+import { encodeValue, MAX_REPLICAS, messageOf, RipstopError, suggestName, type HealthPolicy } from '@ripstop/core'
 import { checkPolicy } from '@ripstop/resilience'
 import type { ActorOptions } from './definitions.js'
 
@@ -8,7 +8,6 @@ type Shape = Record<string, Check>
 type Fields = Record<string, unknown>
 
 const MAX_PARTITIONS = 10_000
-const MAX_REPLICAS = 9
 
 function refuse(message: string): never {
   throw new RipstopError('invalidApp', message)

@@ -5,7 +5,7 @@ import { serveEvents } from './event-stream.js'
 import { refuseUnread, serveCall } from './http-call.js'
 import {
   checkParameters,
-  parseActorId,
+  actorIdOf,
   parseAddress,
   parseIdempotencyKey,
   parsePage,
@@ -30,7 +30,7 @@ const ACTOR_CALL: Route = {
   verbs: ['POST'],
   parameters: ['idKind'],
   serve: (context, request, response, { parts, query }) =>
-    call(context, request, response, parts, 'actor', parseActorId(parts[4]!, query)),
+    call(context, request, response, parts, 'actor', actorIdOf(parts[4]!, query)),
 }
 
 const SERVICE_CALL: Route = {
@@ -44,7 +44,7 @@ const ACTOR: Route = {
   verbs: ['GET', 'DELETE'],
   parameters: ['idKind'],
   async serve(context, request, response, { parts, query }) {
-    const [app, type, id] = [parts[1]!, parts[3]!, parseActorId(parts[4]!, query)]
+    const [app, type, id] = [parts[1]!, parts[3]!, actorIdOf(parts[4]!, query)]
     if (request.method === 'GET') return serveEvents(context, request, response, { app, type, id })
     return reply(context, response, () => context.front.deleteActor(app, type, id))
   },

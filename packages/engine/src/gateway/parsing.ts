@@ -1,8 +1,9 @@
 import { checkActorId, encodeArguments, messageOf, RipstopError, type ActorId, type Encoded } from '@ripstop/core'
+import { parseActorId } from '../routing/directory.js'
+import { MAX_PAGE_SIZE } from '../routing/requests.js'
+import { TRACEPARENT } from '../routing/traceparent.js'
 
 const MAX_IDEMPOTENCY_KEY_LENGTH = 256
-const MAX_PAGE_LIMIT = 10_000
-const TRACEPARENT = /^(?!ff)[\da-f]{2}-(?!0{32})[\da-f]{32}-(?!0{16})[\da-f]{16}-[\da-f]{2}$/
 const ARGUMENTS_FORM = 'Send the arguments as a JSON array, such as [] or ["account-1", 25]'
 
 const utf8 = new TextDecoder('utf-8', { fatal: true })
@@ -36,19 +37,18 @@ export function checkParameters(query: URLSearchParams | undefined, known: reado
   }
 }
 
-export function parseActorId(text: string, query: URLSearchParams | undefined): ActorId {
+export function actorIdOf(text: string, query: URLSearchParams | undefined): ActorId {
   const idKind = query?.get('idKind') ?? 'string'
   if (idKind !== 'string' && idKind !== 'int64') throw malformed(`idKind is string or int64, not "${idKind}"`)
-  if (idKind === 'int64' && !/^-?\d{1,19}$/.test(text)) throw malformed(`The actor id "${text}" is not an int64`)
-  const id = idKind === 'int64' ? BigInt(text) : text
+  const id = parseActorId(text, idKind)
   checkActorId(id)
   return id
 }
 
 export function parsePage(query: URLSearchParams | undefined): { cursor?: string; limit?: number; prefix?: string } {
   const limit = query?.get('limit') || undefined
-  if (limit !== undefined && !(/^[1-9]\d*$/.test(limit) && Number(limit) <= MAX_PAGE_LIMIT)) {
-    throw malformed(`limit is a whole number from 1 to ${MAX_PAGE_LIMIT}, not "${limit}"`)
+  if (limit !== undefined && !(/^[1-9]\d*$/.test(limit) && Number(limit) <= MAX_PAGE_SIZE)) {
+    throw malformed(`limit is a whole number from 1 to ${MAX_PAGE_SIZE}, not "${limit}"`)
   }
   return {
     cursor: query?.get('cursor') || undefined,

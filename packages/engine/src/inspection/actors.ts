@@ -48,7 +48,9 @@ export function viewActor({ primary, activations, activity }: ActorExecutor, key
   const live = activations.get(key)
   const stored = new Activation(key, host.store)
   const slots = (kind: typeof STATE | typeof REMINDER): [name: string, text: string][] =>
-    [...stored.slots(kind)].slice(0, SHOWN_SLOTS).map((slot) => [slot.slice(1), stored.read(slot) as string])
+    [...stored.slots(kind)]
+      .slice(0, SHOWN_SLOTS)
+      .map((slot) => [host.redact(slot.slice(1)), stored.read(slot) as string])
   const state = slots(STATE).map(([name, text]) => ({
     key: name,
     value: viewValue(withoutSecrets(text, host), IN_A_LIST),
@@ -68,7 +70,7 @@ export function viewActor({ primary, activations, activity }: ActorExecutor, key
         payload: viewValue(encodeValue(decodeArguments(withoutSecrets(args, host))[0]), IN_A_LIST),
       }
     }),
-    timers: [...(live?.timers?.keys() ?? [])],
+    timers: Array.from(live?.timers?.keys() ?? [], (name) => host.redact(name)),
     turns: activity.watch(key),
   }
 }

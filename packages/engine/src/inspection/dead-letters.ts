@@ -11,14 +11,14 @@ export function listDeadLetters(host: ReplicaHost, page: PageInput): Page<DeadLe
   const { store, partition, service } = host
   return pageRows(store.rows(SystemTable.deadLetters), [{}], page, (id, text) => {
     const { kind, actor, name, args, attempts } = JSON.parse(text) as DurableMessage
-    const target = describeActor(service, actor)
+    const target = host.redact(describeActor(service, actor))
     const at = attempts.at(-1)?.at ?? 0
     return {
       id,
       partition: partition.id,
       kind,
       target,
-      name,
+      name: host.redact(name),
       data: viewValue(withoutSecrets(args, host), IN_A_LIST),
       at,
       attempts,

@@ -26,7 +26,7 @@ export class ReportIntake {
       context.markStatusChanged()
     }
     if (!samples) return
-    if (samples.progress.length > 0 || samples.diskBytes !== presence.diskBytes) context.markStatusChanged()
+    // These drift all the time, so they are no news: whoever watches reads the status again now and then.
     presence.diskBytes = samples.diskBytes
     for (const [id, sequence, lag] of samples.progress) {
       if (context.view.reports.has(id) || context.view.progress.has(id))
@@ -90,8 +90,8 @@ export class ReportIntake {
     const entity = place.entity ?? [place.partition, place.node].filter(Boolean).join('@')
     const keyOf = ({ app, source, property }: StoredHealthReport): string => `${app}/${source}/${property}`
     const earlier = new Map(asOf(before, beforeAt).map((report) => [keyOf(report), report]))
-    const announce = ({ app = place.app, property, state, description }: StoredHealthReport): void => {
-      const message = `${entity}, ${property}: ${state === 'ok' ? 'ok again' : description || state}`
+    const announce = ({ app = place.app, property, state, description }: StoredHealthReport, ok = 'ok again'): void => {
+      const message = `${entity}, ${property}: ${state === 'ok' ? ok : description || state}`
       this.context.emit({
         type: 'health',
         entity,
@@ -107,7 +107,9 @@ export class ReportIntake {
       if (report.state !== (earlier.get(keyOf(report))?.state ?? 'ok')) announce(report)
       earlier.delete(keyOf(report))
     }
-    for (const gone of earlier.values()) if (gone.state !== 'ok') announce({ ...gone, state: 'ok' })
+    // Its cause may be over, or may have moved on with the primary.
+    for (const gone of earlier.values())
+      if (gone.state !== 'ok') announce({ ...gone, state: 'ok' }, 'no longer reported')
     for (const { expiresAt = Infinity } of after)
       if (expiresAt > now) this.nextExpiry = Math.min(this.nextExpiry, expiresAt)
   }

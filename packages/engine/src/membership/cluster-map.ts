@@ -94,7 +94,10 @@ export class ClusterMap implements Maps {
   }
 
   requirePartition(id: string): PartitionRecord {
-    return this.partitions.get(id) ?? refuseUnknown('partition', id, this.partitions.keys())
+    const record = this.partitions.get(id)
+    if (record) return record
+    if (id.includes('/')) refuseUnknown('partition', id, this.partitions.keys())
+    throw new RipstopError('notFound', `There is no partition called "${id}". Name one as APP/SERVICE/INDEX`)
   }
 
   requireNode(name: string): NodeRecord {

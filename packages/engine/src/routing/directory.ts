@@ -70,7 +70,7 @@ export function findDestination(
 export function parseActorId(text: string, kind: 'string' | 'int64' | undefined): ActorId {
   if (kind !== 'int64') return text
   if (/^-?\d{1,19}$/.test(text.trim())) return BigInt(text.trim())
-  throw new RipstopError('invalidArgument', `An int64 id is a whole number, not ${JSON.stringify(text.slice(0, 60))}`)
+  throw new RipstopError('invalidArgument', `The actor id ${JSON.stringify(text.slice(0, 60))} is not an int64`)
 }
 
 function compile(app: string, service: ServiceRecord): Target {

@@ -119,7 +119,7 @@ export class Requests {
 }
 
 const DEFAULT_PAGE_SIZE = 100
-const MAX_PAGE_SIZE = 10_000
+export const MAX_PAGE_SIZE = 10_000
 
 export function pageSize({ limit = DEFAULT_PAGE_SIZE }: PageInput): number {
   if (Number.isInteger(limit) && limit >= 1 && limit <= MAX_PAGE_SIZE) return limit

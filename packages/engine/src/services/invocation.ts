@@ -89,7 +89,8 @@ export function redacted(outcome: CallOutcome, host: Redactor): CallOutcome {
 }
 
 export function redactError(error: WireError, host: Redactor): WireError {
-  const wire = { ...error, message: host.redact(error.message) }
+  const wire = { ...error, name: host.redact(error.name), message: host.redact(error.message) }
+  if (typeof error.code === 'string') wire.code = host.redact(error.code)
   if (error.stack) wire.stack = host.redact(error.stack)
   if (error.cause) wire.cause = redactError(error.cause, host)
   return wire

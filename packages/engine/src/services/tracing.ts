@@ -1,7 +1,6 @@
 import type { Span } from '@ripstop/core'
+import { TRACEPARENT } from '../routing/traceparent.js'
 import type { ReplicaHost } from './replica-host.js'
-
-const TRACEPARENT = /^00-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-([0-9a-f]{2})$/
 
 /** Gives the W3C trace context for a call's own calls, and its span if the trace is sampled. */
 export function startSpan(

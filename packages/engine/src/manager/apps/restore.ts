@@ -13,7 +13,7 @@ import type { ManagerContext } from '../context.js'
 import { checkAppName, inspectBundle, resolveParameters } from './deploy-input.js'
 import type { Deployments } from './deployments.js'
 import { checkRoom } from './room-plan.js'
-import { deleteApp, putApp, servicesAfter } from './services.js'
+import { checkPlaceable, deleteApp, putApp, servicesAfter } from './services.js'
 
 const POSITION_TIMEOUT_MS = 2_000
 
@@ -50,7 +50,10 @@ export async function restore(
   const bundle = await blobs.put(Buffer.from(backup.bundle))
   const newer = isForced ? undefined : await findNewerState(context, name, backup)
   if (newer)
-    throw new RipstopError('conflict', `${newer} has state that is not in the backup, and a restore would destroy it`)
+    throw new RipstopError(
+      'conflict',
+      `${newer} may have state that is not in the backup, and a restore would destroy it`,
+    )
 
   // Queues and messages are ordered by epoch, so the new log must begin after all that came before.
   const epoch = [...backup.partitions, ...map.partitionsOf(name)].reduce(
@@ -61,6 +64,7 @@ export async function restore(
     backup.partitions.map(({ service, index }, at) => [partitionId(name, service, index), chunks[at]]),
   )
   const services = servicesAfter([], manifest, manifest)
+  checkPlaceable(context, undefined, manifest)
   checkRoom(context, name, services, true)
   deleteApp(context, name)
   const release = deployments.addRelease({ app: name, manifest, codeHash, parameters, secrets }, bundle)

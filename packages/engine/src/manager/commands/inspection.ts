@@ -125,10 +125,12 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
       const ids = partitionsOf(app).flatMap((record) =>
         view.serviceOf(record).kind === 'stateless' ? [] : [record.id],
       )
-      return pageAcross(ids, page, async (id, part) =>
-        // A partition in quorum loss must not hide the dead letters of all the others.
-        map.partitions.get(id)?.primary ? requests.askPrimary(id, 'deadLetters', part) : { items: [] },
-      )
+      return pageAcross(ids, page, async (id, part) => {
+        const record = map.partitions.get(id)
+        // One that is failing over is waited for. One that is stuck must not hide the dead letters of all the others.
+        const isStuck = !record || record.members.length === 0 || quorumShortfall(view, record) !== undefined
+        return isStuck ? { items: [] } : requests.askPrimary(id, 'deadLetters', part)
+      })
     },
     resolveDeadLetter: async ({ partition, ...input }) =>
       requests.askPrimary(stateful(partition), 'resolveDeadLetter', input),

@@ -1,4 +1,4 @@
-import { RipstopError, type ClusterCommands, type Operation } from '@ripstop/core'
+import { MAX_REPLICAS, RipstopError, type ClusterCommands, type Operation } from '@ripstop/core'
 import type { ReplicaRef } from '../../backend.js'
 import { includes, type PartitionRecord } from '../../membership/records.js'
 import { putApp } from '../apps/services.js'
@@ -8,8 +8,6 @@ import { pickSuccessor, spareNodes } from '../partitions/placement.js'
 import { answersOf, quorumShortfall } from '../partitions/quorum.js'
 import { firstObstacle, whyNotServing, whyNotWhole } from '../partitions/waits.js'
 import { satisfies } from '../view.js'
-
-const MAX_REPLICAS = 9
 
 export function requireStateful({ map, view }: ManagerContext, id: string): PartitionRecord {
   const record = map.requirePartition(id)
