@@ -1,6 +1,6 @@
 // Measures the dashboard under full load. It is a benchmark, and asserts nothing:
 //   npx tsx e2e/browser/measure.ts speed [--rounds 5]
-//   npx tsx e2e/browser/measure.ts memory [--seconds 450]
+//   npx tsx e2e/browser/measure.ts memory [--seconds 450] [--page ADDRESS]...
 //   npx tsx e2e/browser/measure.ts cost [--rounds 5] [--small] [--page ADDRESS]...
 // The cluster has 1,000 busy partitions and a million keys (--keys), or with --small four partitions called over HTTP.
 import { loadavg } from 'node:os'
@@ -62,7 +62,7 @@ async function run(): Promise<void> {
   await delay(5_000)
   console.log(`${await calls.innerText()} calls a second; the machine's load average is ${loadavg()[0]}`)
   const rounds = Number(flags.rounds)
-  if (measure === 'memory') return watchMemory(page, cluster, Number(flags.seconds))
+  if (measure === 'memory') return watchMemory(page, cluster, Number(flags.seconds), flags.page)
   if (measure === 'cost') {
     const busiest = ['/', `/actors?app=${flags.small ? 'lab' : 'wide'}&type=Counter`]
     return measureCost(page, cluster, flags.page ?? busiest, rounds)

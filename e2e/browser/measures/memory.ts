@@ -3,16 +3,21 @@ import type { Page } from '@playwright/test'
 import type { TestCluster } from '../../process/harness.js'
 import { open, PAGES } from './navigation.js'
 
-const WATCHED_PAGES = ['/', '/events', '/timeline'] as const
+const WATCHED_PAGES = ['/', '/events', '/timeline']
 const SAMPLES = 5
 
 /** The tab stays on each of its busiest pages while primaries move, one after another, to keep events flowing. */
-export async function watchMemory(page: Page, cluster: TestCluster, seconds: number): Promise<void> {
+export async function watchMemory(
+  page: Page,
+  cluster: TestCluster,
+  seconds: number,
+  addresses = WATCHED_PAGES,
+): Promise<void> {
   const session = await page.context().newCDPSession(page)
-  const stepMs = (seconds * 1_000) / WATCHED_PAGES.length / SAMPLES
+  const stepMs = (seconds * 1_000) / addresses.length / SAMPLES
   let moves = 0
-  for (const address of WATCHED_PAGES) {
-    await open(page, address, PAGES[address])
+  for (const address of addresses) {
+    await open(page, address, PAGES[address] ?? 'h1')
     const samples: string[] = []
     while (samples.length < SAMPLES) {
       for (const end = Date.now() + stepMs; Date.now() < end; await delay(20)) {

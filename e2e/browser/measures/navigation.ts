@@ -3,7 +3,7 @@ import type { Page } from '@playwright/test'
 export const PARTITION = 'wide/Counter/500'
 
 /** Each address, with an element that it has only once its data has come. */
-export const PAGES = {
+export const PAGES: Record<string, string> = {
   '/': '[aria-label="Replicas by node"] tbody a',
   '/apps': '[aria-label="Apps"] td',
   '/app?name=wide': '[aria-label="Partitions"] td',

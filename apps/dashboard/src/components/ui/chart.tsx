@@ -1,5 +1,5 @@
 'use client'
-import { memo, type ReactNode } from 'react'
+import { memo, useDeferredValue, type ReactNode } from 'react'
 import {
   Area,
   AreaChart,
@@ -11,7 +11,7 @@ import {
   YAxis,
   type YAxisProps,
 } from 'recharts'
-import { formatCompact, formatTime } from '@/lib/format'
+import { formatCompact, formatTime, SECOND_MS } from '@/lib/format'
 import { timeTicks } from '@/lib/time-ticks'
 
 export type ChartPoint = { at: number } & Record<string, number | undefined>
@@ -86,6 +86,8 @@ export const TimeSeriesChart = memo(function TimeSeriesChart({
   height = 150,
   syncId,
 }: ChartProps): ReactNode {
+  // Setting a plot up takes longer than all the rest of a page, which must not wait for it.
+  const isDrawn = useDeferredValue(true, false)
   const lines = series.map((line, index) => ({
     ...line,
     color: line.color ?? seriesColor(index),
@@ -94,7 +96,9 @@ export const TimeSeriesChart = memo(function TimeSeriesChart({
   const values = points.flatMap((point) => series.flatMap(({ key }) => point[key] ?? []))
   return (
     <figure aria-label={label} className="min-w-0">
-      {values.length > 0 ? (
+      {!isDrawn ? (
+        <div style={{ height }} />
+      ) : values.length > 0 ? (
         <AreaChart
           responsive
           title={label}
@@ -109,7 +113,7 @@ export const TimeSeriesChart = memo(function TimeSeriesChart({
             type="number"
             domain={[from, to]}
             allowDataOverflow
-            ticks={timeTicks(from, to, 5)}
+            ticks={timeTicks(from, to, 5).filter((at) => at % SECOND_MS === 0)}
             tickFormatter={formatTime}
             tick={TICK}
             tickLine={false}

@@ -5,7 +5,7 @@ export function RowButton({ onClick, children }: { onClick: () => void; children
   return (
     <button
       type="button"
-      className="block max-w-full py-0.5 font-medium hover:text-accent hover:underline"
+      className="block max-w-full py-0.5 text-left font-medium hover:text-accent hover:underline"
       onClick={onClick}
     >
       {children}

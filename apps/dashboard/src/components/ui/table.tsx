@@ -85,8 +85,8 @@ export function Table<Row>({
     count: sorted.length,
     getScrollElement: () => scroller.current,
     estimateSize: () => ROW_HEIGHT,
-    initialRect: { width: 0, height: 800 },
-    overscan: 10,
+    initialRect: { width: 0, height: typeof maxHeight === 'number' ? maxHeight : 800 },
+    overscan: 6,
   })
   if (rows.length === 0 && empty) return empty
 

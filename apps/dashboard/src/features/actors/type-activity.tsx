@@ -16,6 +16,8 @@ import { useUrlState } from '@/lib/use-url-state'
 import { actorKey, ActorName, type ActorType } from './actor-name'
 
 const TABLE_HEIGHT = 330
+/** Under load every row is new at each look, and no one reads further. */
+const FEED_ROWS = 15
 
 type Load = ActorTypeView['partitions'][number]
 type Feed = ActorTypeView['feed']
@@ -105,7 +107,7 @@ export function BusiestCard({ of, busiest }: { of: ActorType } & Pick<ActorTypeV
 
 export function FeedCard({ of, feed }: { of: ActorType; feed: Feed }): ReactNode {
   const [paused, setPaused] = useState<Feed>()
-  const rows = (paused ?? feed).map((change, index) => ({ ...change, index }))
+  const rows = (paused ?? feed).slice(0, FEED_ROWS).map((change, index) => ({ ...change, index }))
   const columns: Column<(typeof rows)[number]>[] = [
     { header: 'Time', className: 'text-muted', cell: ({ at }) => formatTime(at) },
     { header: 'Id', className: 'w-full max-w-0', cell: (actor) => <ActorName of={of} actor={actor} /> },

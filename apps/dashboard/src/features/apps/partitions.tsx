@@ -32,6 +32,7 @@ const PARTITION_COLUMNS: Column<LocatedPartition>[] = [
   },
   {
     header: 'Primary',
+    className: 'max-sm:hidden',
     sortBy: ({ partition }) => primaryOf(partition)?.node ?? '',
     cell: ({ partition }) => {
       const primary = primaryOf(partition)
@@ -40,6 +41,7 @@ const PARTITION_COLUMNS: Column<LocatedPartition>[] = [
   },
   {
     header: 'Replicas',
+    className: 'max-sm:hidden',
     cell: ({ service, partition }) => (
       <div className="flex gap-1">
         {partition.replicas.map((replica) => (

@@ -41,9 +41,7 @@ export function DeadLettersPage(): ReactNode {
       cell: (letter) => (
         <RowButton onClick={() => choose(letter)}>
           <KeyText text={`${letter.target} · ${letter.name}`} />
-          <span className="block truncate text-left text-xs font-normal text-muted sm:hidden">
-            {lastErrorOf(letter)}
-          </span>
+          <span className="block truncate text-xs font-normal text-muted sm:hidden">{lastErrorOf(letter)}</span>
         </RowButton>
       ),
     },

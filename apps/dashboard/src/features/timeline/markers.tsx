@@ -28,7 +28,10 @@ export function groupMarkers(markers: readonly StoredEvent[], scale: Scale): Mar
 function lookOf(event: StoredEvent): { icon: ReactNode; look: string } {
   switch (event.type) {
     case 'upgrade':
-      return { icon: <CircleArrowUp />, look: 'bg-accent-soft text-accent' }
+      return {
+        icon: <CircleArrowUp />,
+        look: event.severity === 'error' ? 'bg-error-soft text-error' : 'bg-accent-soft text-accent',
+      }
     case 'fault':
       return event.phase === 'healed'
         ? { icon: <ZapOff />, look: 'bg-ok-soft text-ok' }
@@ -48,7 +51,7 @@ function lookOf(event: StoredEvent): { icon: ReactNode; look: string } {
 function gravestOf(group: MarkerGroup): StoredEvent {
   const withSeverity = (wanted: StoredEvent['severity']): StoredEvent | undefined =>
     group.find(({ severity }) => severity === wanted)
-  return withSeverity('error') ?? withSeverity('warning') ?? group[0]
+  return group.find(({ type }) => type === 'nodeDown') ?? withSeverity('error') ?? withSeverity('warning') ?? group[0]
 }
 
 export function Markers({
@@ -69,7 +72,7 @@ export function Markers({
     const left = scale.x(first.at)
     const room = scale.x(groups[index + 1]?.[0].at ?? scale.to) - left
     const domain = group.findLast((event) => event.type === 'upgrade' && event.domain !== undefined)
-    const short = domain?.type === 'upgrade' ? `UD ${domain.domain}` : undefined
+    const short = gravest.type === 'upgrade' && domain?.type === 'upgrade' ? `UD ${domain.domain}` : undefined
     const label = group.length > 1 ? `${gravest.message}, and ${group.length - 1} more` : gravest.message
     return (
       <button

@@ -1,5 +1,6 @@
 import type { AppStatus } from '@ripstop/core'
 import type { ReactNode } from 'react'
+import { LinkedText } from '@/components/message'
 import { Waiting } from '@/components/status'
 import { LinkButton } from '@/components/ui/button'
 import { Notice } from '@/components/ui/states'
@@ -20,7 +21,7 @@ export function UpgradeNotice({ app: { name, upgrade } }: { app: AppStatus }): R
   return (
     <Notice
       tone={state === 'rollingForward' ? 'busy' : 'warning'}
-      title={title}
+      title={<LinkedText text={title} app={name} />}
       action={
         <LinkButton size="sm" href={routes.upgrade({ app: name })}>
           See progress
