@@ -1,5 +1,5 @@
 'use client'
-import type { ActorTypeView, ServiceStatus } from '@ripstop/core'
+import type { ServiceStatus } from '@ripstop/core'
 import { useQuery } from '@tanstack/react-query'
 import { memo, useState, type FormEvent, type ReactNode } from 'react'
 import { ServiceLink } from '@/components/links'
@@ -54,7 +54,6 @@ const QUEUE: Plot = {
 
 export function TypePage({ app, service }: { app: string; service: ServiceStatus }): ReactNode {
   const period = usePeriod()
-  const type = { app, type: service.name, partitionCount: service.partitions.length }
   return (
     <Page
       title={`${app}/${service.name}`}
@@ -77,18 +76,17 @@ export function TypePage({ app, service }: { app: string; service: ServiceStatus
       }
     >
       <Problems entity={`${app}/${service.name}`} state={service.health} />
-      <Activity {...type} />
-      <ActorList {...type} />
+      <Traffic app={app} type={service.name} />
+      <Activity app={app} type={service.name} partitionCount={service.partitions.length} />
     </Page>
   )
 }
 
-/** The status, the plots' frames and the two queries each come at their own pace, and render only what they feed. */
+/** These ask every partition. The list, which is last on the page, waits so as not to slow the cards down. */
 const Activity = memo(function Activity({ partitionCount, ...of }: ActorType & { partitionCount: number }): ReactNode {
   const view = useQuery(trpc.actorType.queryOptions(of, { refetchInterval: pollIntervalMs(1_000, partitionCount) }))
   return (
     <>
-      <Traffic of={of} loads={view.data?.partitions} />
       <Loaded query={view}>
         {({ partitions, busiest, feed }) => (
           <div className="grid grid-cols-1 gap-4 xl:grid-cols-3">
@@ -98,17 +96,19 @@ const Activity = memo(function Activity({ partitionCount, ...of }: ActorType & {
           </div>
         )}
       </Loaded>
+      {view.isFetched && <ActorList {...of} partitionCount={partitionCount} />}
     </>
   )
 })
 
-function Traffic({ of, loads }: { of: ActorType; loads: ActorTypeView['partitions'] | undefined }): ReactNode {
-  const frames = usePeriodMetrics({ app: of.app, service: of.type })
+function Traffic({ app, type }: ActorType): ReactNode {
+  const frames = usePeriodMetrics({ app, service: type })
+  const gauges = frames.data?.at(-1)?.services
   return (
     <>
       <Stats>
-        <Stat label="Active actors">{loads ? formatCount(sumOf(loads, ({ active }) => active)) : '–'}</Stat>
-        <Stat label="Queued calls">{loads ? formatCount(sumOf(loads, ({ queued }) => queued)) : '–'}</Stat>
+        <Stat label="Active actors">{gauges ? formatCount(sumOf(gauges, (sample) => sample.activeActors)) : '–'}</Stat>
+        <Stat label="Queued calls">{gauges ? formatCount(sumOf(gauges, (sample) => sample.queuedCalls)) : '–'}</Stat>
         <TrafficStats traffic={recentTraffic(frames.data)} />
       </Stats>
       <div className="grid grid-cols-1 gap-4 md:grid-cols-2">
