@@ -9,6 +9,8 @@ export const DEFAULT_SETTINGS = {
   maxQueuedCallsPerActor: 10_000,
   /** Calls that one gateway holds at once; more get 429. */
   maxCallsInFlight: 20_000,
+  /** How long plain HTTP calls may wait to start, when hundreds do; later ones get 429. */
+  maxQueueMs: 1_000,
   /** Receipts of one partition. At the cap, new idempotency keys get 429. */
   maxReceiptBytes: 64 * 2 ** 20,
   largeValueBytes: 80_000,

@@ -14,6 +14,10 @@ const Counter = defineActor({
   state: { count: 0, blob: '' },
   methods: {
     add: (ctx, by: number) => ctx.state.update('count', (count) => count + by),
+    addSlowly(ctx, busyMs: number) {
+      for (const end = performance.now() + busyMs; performance.now() < end;);
+      return ctx.state.update('count', (count) => count + 1)
+    },
     get: (ctx) => ctx.state.get('count'),
     store: (ctx, blob: string) => ctx.state.set('blob', blob),
     remindAt: (ctx, dueAt: number) =>

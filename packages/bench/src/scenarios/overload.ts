@@ -2,45 +2,71 @@ import { setTimeout as delay } from 'node:timers/promises'
 import { connect } from '@ripstop/client'
 import { hasCode } from '@ripstop/core'
 import type benchApp from '../apps/bench-app.js'
+import { HttpCaller } from '../tools/http-caller.js'
 import { randomBelow } from '../tools/keys.js'
-import { Stage, type Scenario } from '../tools/stage.js'
+import { Stage, type BenchOptions, type Scenario } from '../tools/stage.js'
 
 /** One client holds back what passes its own limit, so it takes several to pass the gateway's. */
 const CLIENTS = 16
 const SLICE_MS = 5
+const PERIODS = 5
+
+type Fate = 'served' | 'shed' | 'failed'
 
 /** Callers that neither wait nor retry offer twice the peak rate of a call that is dear enough to be outpaced. */
-export const overload: Scenario = (options) =>
-  Stage.use(options, async (stage) => {
+export const overload: Scenario = async (options) => {
+  await Stage.use(options, async (stage) => {
     const { gatewayUrl: url, token } = stage.cluster
     const retry = { strategy: 'immediate', maxAttempts: 1 } as const
     const clients = Array.from({ length: CLIENTS }, () => connect<typeof benchApp>({ url, token, app: 'bench', retry }))
-    const call = (): Promise<number> =>
-      clients[randomBelow(CLIENTS)]!.actor('Relay', `r${randomBelow(10_000)}`).call(`c${randomBelow(10_000)}`)
-    try {
-      const peak = (await stage.rate('peak, an actor calling another', 2_048, call)).perSecond
-      const counts = { offered: 0, served: 0, shed: 0, failed: 0 }
-      const onServed = (): number => counts.served++
-      const onFailed = (error: unknown): number => counts[hasCode(error, 'overloaded') ? 'shed' : 'failed']++
-      const startedAt = performance.now()
-      const elapsedSeconds = (): number => (performance.now() - startedAt) / 1_000
-      for (let round = 1; round <= 3; round++) {
-        const [before, from] = [{ ...counts }, elapsedSeconds()]
-        for (; elapsedSeconds() < (round * 2 * options.durationMs) / 1_000; await delay(SLICE_MS)) {
-          for (const due = 2 * peak * elapsedSeconds(); counts.offered < due; counts.offered++)
-            call().then(onServed, onFailed)
-        }
-        const rateOf = (count: keyof typeof counts): number =>
-          (counts[count] - before[count]) / (elapsedSeconds() - from)
-        const resident = `resident ${(stage.residentBytes() / 2 ** 20).toFixed(0)} MiB`
-        const rest = `${rateOf('shed').toFixed(0)}/s shed, ${rateOf('failed').toFixed(0)}/s failed, ${resident}`
-        options.report(
-          `served at twice the peak, period ${round}`,
-          (100 * rateOf('served')) / peak,
-          `% of peak (${rest})`,
+    const call = (): Promise<Fate> =>
+      clients[randomBelow(CLIENTS)]!.actor('Relay', `r${randomBelow(10_000)}`)
+        .call(`c${randomBelow(10_000)}`)
+        .then(
+          () => 'served',
+          (error: unknown) => (hasCode(error, 'overloaded') ? 'shed' : 'failed'),
         )
-      }
-    } finally {
-      for (const client of clients) client.close()
-    }
+    await offerTwicePeak(stage, options, 'client, an actor calling another', 2_048, call)
+    for (const client of clients) client.close()
   })
+  await Stage.use(options, async (stage) => {
+    const idle: HttpCaller[] = []
+    const post = async (): Promise<Fate> => {
+      let caller = idle.pop()
+      while (caller && !caller.isOpen) caller = idle.pop()
+      caller ??= await HttpCaller.open(stage.cluster.gatewayUrl, stage.cluster.token)
+      const status = await caller.post(`/apps/bench/actors/Counter/a${randomBelow(1_000)}/addSlowly`, '[0.5]')
+      idle.push(caller)
+      return status === 200 ? 'served' : status === 429 ? 'shed' : 'failed'
+    }
+    await offerTwicePeak(stage, options, 'HTTP, half a millisecond of work', 64, () => post().catch(() => 'failed'))
+  })
+}
+
+async function offerTwicePeak(
+  stage: Stage,
+  { durationMs, report }: BenchOptions,
+  what: string,
+  callersAtPeak: number,
+  call: () => Promise<Fate>,
+): Promise<void> {
+  const peak = (await stage.rate(`peak: ${what}`, callersAtPeak, call)).perSecond
+  const counts = { offered: 0, served: 0, shed: 0, failed: 0 }
+  const count = (fate: Fate): number => counts[fate]++
+  const startedAt = performance.now()
+  const elapsedSeconds = (): number => (performance.now() - startedAt) / 1_000
+  for (let period = 1; period <= PERIODS; period++) {
+    const [before, from] = [{ ...counts }, elapsedSeconds()]
+    for (; elapsedSeconds() < (period * 2 * durationMs) / 1_000; await delay(SLICE_MS)) {
+      for (const due = 2 * peak * elapsedSeconds(); counts.offered < due; counts.offered++) void call().then(count)
+    }
+    const rateOf = (fate: Fate): number => (counts[fate] - before[fate]) / (elapsedSeconds() - from)
+    const resident = `resident ${(stage.residentBytes() / 2 ** 20).toFixed(0)} MiB`
+    const rest = `${rateOf('shed').toFixed(0)}/s shed, ${rateOf('failed').toFixed(0)}/s failed, ${resident}`
+    report(
+      `served at twice the peak, after ${elapsedSeconds().toFixed(0)} s`,
+      (100 * rateOf('served')) / peak,
+      `% (${rest})`,
+    )
+  }
+}

@@ -28,6 +28,10 @@ export class HttpCaller {
     return new Promise((resolve, reject) => (this.pending = { resolve, reject }))
   }
 
+  get isOpen(): boolean {
+    return !this.socket.destroyed
+  }
+
   close(): void {
     this.socket.destroy()
   }

@@ -2,6 +2,7 @@ import type { Clock } from '@ripstop/core'
 import type { Front } from '../routing/front.js'
 import type { Access } from './access.js'
 import type { Admission } from './admission.js'
+import type { Pacer } from './pacer.js'
 import type { OpenStreams } from './streams.js'
 
 /** What the gateway's handlers share. */
@@ -10,5 +11,6 @@ export interface GatewayContext {
   clock: Clock
   access: Access
   admission: Admission
+  pacer: Pacer
   streams: OpenStreams
 }

@@ -16,9 +16,9 @@ export function serveCall(
   response: ServerResponse,
   call: CallRequest,
 ): void {
-  const { front, admission } = context
+  const { front, admission, pacer } = context
   const declaredBytes = Number(request.headers['content-length'] ?? 0)
-  const refusal = admission.enter(declaredBytes)
+  const refusal = pacer.checkBacklog() ?? admission.enter(declaredBytes)
   if (refusal) return refuseUnread(context, request, response, refusal)
   let heldBytes = declaredBytes
 
@@ -29,11 +29,13 @@ export function serveCall(
       admission.leave(heldBytes)
       return sendError(response, encodeError(error))
     }
-    front.call(call, (outcome) => {
-      if (outcome.isOk) sendJson(response, toPlainJson(outcome.value))
-      else sendError(response, outcome.error, outcome.isThrown ? 422 : undefined)
-      admission.leave(heldBytes)
-    })
+    pacer.run(() =>
+      front.call(call, (outcome) => {
+        if (outcome.isOk) sendJson(response, toPlainJson(outcome.value))
+        else sendError(response, outcome.error, outcome.isThrown ? 422 : undefined)
+        admission.leave(heldBytes)
+      }),
+    )
   }
   if (declaredBytes === 0 && request.headers['transfer-encoding'] === undefined) return dispatch(NO_BODY)
 

@@ -6,6 +6,7 @@ import { Access } from './access.js'
 import { Admission } from './admission.js'
 import type { GatewayContext } from './context.js'
 import { serveRequest } from './http-routes.js'
+import { Pacer } from './pacer.js'
 import { OpenStreams } from './streams.js'
 import { Upgrades } from './upgrade.js'
 
@@ -31,6 +32,7 @@ export function createGateway(front: Front, { clock, allowedHosts = [] }: Gatewa
     clock,
     access: new Access(front, allowedHosts),
     admission: new Admission(front),
+    pacer: new Pacer(clock, front.settings),
     streams: new OpenStreams(clock),
   }
   const upgrades = new Upgrades(context)

@@ -8,8 +8,8 @@ interface Envelope {
   message: Message
 }
 
-/** Every so many rounds, one waits for the event loop, so that endless chatter cannot starve timers and I/O. */
-const ROUNDS_PER_YIELD = 64
+/** After so many rounds the next waits for the event loop, so that endless chatter cannot starve timers and I/O. */
+const ROUNDS_PER_TURN = 64
 const RESOLVED = Promise.resolve()
 
 /** Joins the parts of one thread. Messages pass by reference, in the order in which they were sent. */
@@ -33,7 +33,8 @@ export class InProcessNetwork implements Network {
   }
 
   private schedule(): void {
-    if (++this.rounds % ROUNDS_PER_YIELD === 0) setImmediate(this.deliver)
+    if (this.rounds++ === 0) setImmediate(() => (this.rounds = 0))
+    if (this.rounds > ROUNDS_PER_TURN) setImmediate(this.deliver)
     else void RESOLVED.then(this.deliver)
   }
 

@@ -1,0 +1,43 @@
+import { DEFAULT_SETTINGS } from '@ripstop/core'
+import { expect, test } from 'vitest'
+import { Pacer } from './pacer.js'
+
+function setUp() {
+  const world = { now: 0, deferred: [], started: [] }
+  const pacer = new Pacer({ monotonic: () => world.now, defer: (run) => world.deferred.push(run) }, DEFAULT_SETTINGS)
+  const offer = (id, costMs) => pacer.run(() => void (world.started.push(id), (world.now += costMs)))
+  const turn = async () => {
+    for (const run of world.deferred.splice(0)) run()
+    await new Promise(setImmediate)
+  }
+  return { world, pacer, offer, turn }
+}
+
+test('at twice the load that can be served, half is refused, and the rest starts in order with no idle time', async () => {
+  const { world, pacer, offer, turn } = setUp()
+  const admitted = []
+  let offered = 0
+  while (world.now < 20_000) {
+    for (const due = 2 * world.now + 1; offered < due; offered++) {
+      if (pacer.checkBacklog()) continue
+      admitted.push(offered)
+      offer(offered, 1)
+    }
+    const before = world.now
+    await turn()
+    expect(world.now - before).toBeLessThanOrEqual(3)
+    expect(admitted.length - world.started.length).toBeLessThan(2_100)
+  }
+  expect(world.started).toEqual(admitted.slice(0, world.started.length))
+  expect(world.started.length).toBeGreaterThan(19_990)
+  expect(admitted.length / offered).toBeCloseTo(0.5, 1)
+})
+
+test('a few callers behind one very slow call are not refused', async () => {
+  const { world, pacer, offer, turn } = setUp()
+  for (let id = 0; id < 100; id++) offer(id, id === 1 ? 5_000 : 0)
+  world.now += 5_000
+  expect(pacer.checkBacklog()).toBeUndefined()
+  await turn()
+  expect(world.started).toHaveLength(100)
+})
