@@ -11,19 +11,24 @@ export class Admission {
   private bytes = 0
   private isDraining = false
   private readonly idleWaiters: (() => void)[] = []
+  private readonly tooManyCalls: WireError
 
-  constructor(private readonly front: Front) {}
+  constructor(private readonly front: Front) {
+    this.tooManyCalls = overloaded(`maxCallsInFlight (${front.settings.maxCallsInFlight}) calls`)
+  }
 
   checkOpen(): WireError | undefined {
     if (this.isDraining) return wireError('unavailable', 'The gateway is shutting down')
     return this.front.isReady() ? undefined : wireError('unavailable', 'The cluster is not ready yet')
   }
 
+  checkRoom(): WireError | undefined {
+    return this.calls < this.front.settings.maxCallsInFlight ? undefined : this.tooManyCalls
+  }
+
   /** Unless it refuses, `leave` must follow. */
   enter(bytes: number): WireError | undefined {
-    const { maxCallsInFlight } = this.front.settings
-    if (this.calls >= maxCallsInFlight) return overloaded(`maxCallsInFlight (${maxCallsInFlight}) calls`)
-    const refusal = this.grow(0, bytes)
+    const refusal = this.checkRoom() ?? this.grow(0, bytes)
     if (!refusal) this.calls++
     return refusal
   }

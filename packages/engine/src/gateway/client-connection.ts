@@ -81,8 +81,11 @@ export class ClientConnection implements Stream {
   }
 
   private call(frame: CallFrame, refusal: WireError | undefined): void {
-    const { front, admission } = this.context
+    const { admission, pacer } = this.context
     const sequence = frame[1]
+    // Refusing must cost little, or an overload would crowd out the calls that are served.
+    refusal ??= admission.checkRoom()
+    if (refusal) return this.outgoing.add(['failed', sequence, refusal, false], refusal.message.length)
     let request: CallRequest
     try {
       request = this.requestOf(frame)
@@ -90,10 +93,10 @@ export class ClientConnection implements Stream {
       return this.fail(sequence, encodeError(error), false)
     }
     const bytes = Buffer.byteLength(request.args)
-    refusal ??= admission.enter(bytes)
+    refusal = admission.enter(bytes)
     if (refusal) return this.fail(sequence, refusal, false)
     this.callsInFlight++
-    front.call(request, (outcome) => {
+    pacer.call(request, (outcome) => {
       if (outcome.isOk) this.outgoing.add(['ok', sequence, outcome.value], outcome.value.length)
       else this.fail(sequence, outcome.error, outcome.isThrown)
       this.callsInFlight--

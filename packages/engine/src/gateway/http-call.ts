@@ -29,13 +29,11 @@ export function serveCall(
       admission.leave(heldBytes)
       return sendError(response, encodeError(error))
     }
-    pacer.run(() =>
-      front.call(call, (outcome) => {
-        if (outcome.isOk) sendJson(response, toPlainJson(outcome.value))
-        else sendError(response, outcome.error, outcome.isThrown ? 422 : undefined)
-        admission.leave(heldBytes)
-      }),
-    )
+    pacer.call(call, (outcome) => {
+      if (outcome.isOk) sendJson(response, toPlainJson(outcome.value))
+      else sendError(response, outcome.error, outcome.isThrown ? 422 : undefined)
+      admission.leave(heldBytes)
+    })
   }
   if (declaredBytes === 0 && request.headers['transfer-encoding'] === undefined) return dispatch(NO_BODY)
 

@@ -3,9 +3,12 @@ import { expect, test } from 'vitest'
 import { Pacer } from './pacer.js'
 
 function setUp() {
-  const world = { now: 0, deferred: [], started: [] }
-  const pacer = new Pacer({ monotonic: () => world.now, defer: (run) => world.deferred.push(run) }, DEFAULT_SETTINGS)
-  const offer = (id, costMs) => pacer.run(() => void (world.started.push(id), (world.now += costMs)))
+  const world = { now: 0, deferred: [], started: [], outcomes: [] }
+  const call = ({ id, costMs }) => void (world.started.push(id), (world.now += costMs))
+  const clock = { monotonic: () => world.now, defer: (run) => world.deferred.push(run) }
+  const pacer = new Pacer({ call, settings: DEFAULT_SETTINGS }, clock)
+  const offer = (id, costMs, timeoutMs) =>
+    pacer.call({ id, costMs, timeoutMs }, (outcome) => world.outcomes.push(outcome))
   const turn = async () => {
     for (const run of world.deferred.splice(0)) run()
     await new Promise(setImmediate)
@@ -36,8 +39,28 @@ test('at twice the load that can be served, half is refused, and the rest starts
 test('a few callers behind one very slow call are not refused', async () => {
   const { world, pacer, offer, turn } = setUp()
   for (let id = 0; id < 100; id++) offer(id, id === 1 ? 5_000 : 0)
-  world.now += 5_000
   expect(pacer.checkBacklog()).toBeUndefined()
   await turn()
   expect(world.started).toHaveLength(100)
+})
+
+test('a call that passes its deadline while it waits never starts', async () => {
+  const { world, offer, turn } = setUp()
+  offer('slow', 500)
+  offer('late', 0, 400)
+  offer('in time', 0, 600)
+  await turn()
+  expect(world.started).toEqual(['slow', 'in time'])
+  expect(world.outcomes).toMatchObject([{ isOk: false, error: { message: expect.stringContaining('did not run') } }])
+})
+
+test('an endless stream of connections does not keep calls from starting', async () => {
+  const { world, pacer, offer, turn } = setUp()
+  offer('first', 5)
+  offer('second', 0)
+  for (let turns = 0; turns < 10; turns++, world.now += 0.5) {
+    pacer.noteConnection()
+    await turn()
+  }
+  expect(world.started).toEqual(['first', 'second'])
 })
