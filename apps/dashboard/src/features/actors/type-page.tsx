@@ -1,5 +1,5 @@
 'use client'
-import type { ServiceStatus } from '@ripstop/core'
+import type { ServiceSample, ServiceStatus } from '@ripstop/core'
 import { useQuery } from '@tanstack/react-query'
 import { memo, useState, type FormEvent, type ReactNode } from 'react'
 import { ServiceLink } from '@/components/links'
@@ -17,6 +17,7 @@ import { TrafficChart, TrafficStats } from '@/features/metrics/traffic-charts'
 import { formatCount, plural } from '@/lib/format'
 import { routes } from '@/lib/routes'
 import { useUrlState } from '@/lib/use-url-state'
+import { useMetrics } from '@/live/history'
 import { pollIntervalMs } from '@/live/poll-interval'
 import { trpc } from '@/live/trpc'
 import { ActorList } from './actor-list'
@@ -76,7 +77,8 @@ export function TypePage({ app, service }: { app: string; service: ServiceStatus
       }
     >
       <Problems entity={`${app}/${service.name}`} state={service.health} />
-      <Traffic app={app} type={service.name} />
+      <Headlines app={app} type={service.name} />
+      <Plots app={app} type={service.name} />
       <Activity app={app} type={service.name} partitionCount={service.partitions.length} />
     </Page>
   )
@@ -101,23 +103,28 @@ const Activity = memo(function Activity({ partitionCount, ...of }: ActorType & {
   )
 })
 
-function Traffic({ app, type }: ActorType): ReactNode {
-  const frames = usePeriodMetrics({ app, service: type })
-  const gauges = frames.data?.at(-1)?.services
+function Headlines({ app, type }: ActorType): ReactNode {
+  const frames = useMetrics({ app, windowMs: 10_000 }).data
+  const isOwn = (sample: ServiceSample): boolean => sample.service === type
+  const gauges = frames?.at(-1)?.services.filter(isOwn)
   return (
-    <>
-      <Stats>
-        <Stat label="Active actors">{gauges ? formatCount(sumOf(gauges, (sample) => sample.activeActors)) : '–'}</Stat>
-        <Stat label="Queued calls">{gauges ? formatCount(sumOf(gauges, (sample) => sample.queuedCalls)) : '–'}</Stat>
-        <TrafficStats traffic={recentTraffic(frames.data)} />
-      </Stats>
-      <div className="grid grid-cols-1 gap-4 md:grid-cols-2">
-        <TrafficChart plot="calls" frames={frames} />
-        <TrafficChart plot="latency" frames={frames} />
-        <MetricChart plot={ACTIVATIONS} frames={frames} />
-        <MetricChart plot={QUEUE} frames={frames} />
-      </div>
-    </>
+    <Stats>
+      <Stat label="Active actors">{gauges ? formatCount(sumOf(gauges, (sample) => sample.activeActors)) : '–'}</Stat>
+      <Stat label="Queued calls">{gauges ? formatCount(sumOf(gauges, (sample) => sample.queuedCalls)) : '–'}</Stat>
+      <TrafficStats traffic={recentTraffic(frames, isOwn)} />
+    </Stats>
+  )
+}
+
+function Plots({ app, type }: ActorType): ReactNode {
+  const frames = usePeriodMetrics({ app, service: type })
+  return (
+    <div className="grid grid-cols-1 gap-4 md:grid-cols-2">
+      <TrafficChart plot="calls" frames={frames} />
+      <TrafficChart plot="latency" frames={frames} />
+      <MetricChart plot={ACTIVATIONS} frames={frames} />
+      <MetricChart plot={QUEUE} frames={frames} />
+    </div>
   )
 }
 
