@@ -84,7 +84,7 @@ export function TypePage({ app, service }: { app: string; service: ServiceStatus
   )
 }
 
-/** These ask every partition. The list, which is last on the page, waits so as not to slow the cards down. */
+/** These ask the partitions, and so are renewed at a pace of their own. */
 const Activity = memo(function Activity({ partitionCount, ...of }: ActorType & { partitionCount: number }): ReactNode {
   const view = useQuery(trpc.actorType.queryOptions(of, { refetchInterval: pollIntervalMs(1_000, partitionCount) }))
   return (
@@ -98,7 +98,7 @@ const Activity = memo(function Activity({ partitionCount, ...of }: ActorType & {
           </div>
         )}
       </Loaded>
-      {view.isFetched && <ActorList {...of} partitionCount={partitionCount} />}
+      <ActorList {...of} partitionCount={partitionCount} />
     </>
   )
 })
