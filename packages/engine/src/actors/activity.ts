@@ -62,21 +62,22 @@ export class Activity {
     return turns.map((turn) => ({ ...turn }))
   }
 
-  view(): Pick<ActorTypeView, 'busiest' | 'feed'> {
+  /** Each list has at most `limit` entries. */
+  view(limit: number): Pick<ActorTypeView, 'busiest' | 'feed'> {
     const totals = new Map<Activation, number>()
     for (const { counts, turns } of [this.previous, this.current]) {
       const scale = Math.max(1, turns / SAMPLED_TURNS)
       for (const [activation, count] of counts)
         totals.set(activation, (totals.get(activation) ?? 0) + Math.round(count * scale))
     }
-    const busiest = [...totals].sort((a, b) => b[1] - a[1]).slice(0, SHOWN_ACTORS)
+    const busiest = [...totals].sort((a, b) => b[1] - a[1]).slice(0, Math.min(limit, SHOWN_ACTORS))
     return {
       busiest: busiest.map(([{ key, isActive, queue }, turns]) => ({
         ...listingOf(key, isActive),
         turns,
         queued: queue?.size ?? 0,
       })),
-      feed: this.feed.slice(-FEED_LENGTH).map(({ key, at, change }) => ({
+      feed: this.feed.slice(-Math.min(limit, FEED_LENGTH)).map(({ key, at, change }) => ({
         ...listingOf(key, change === 'activated'),
         at,
         change,

@@ -46,11 +46,13 @@ test('a few callers behind one very slow call are not refused', async () => {
 
 test('a call that passes its deadline while it waits never starts', async () => {
   const { world, offer, turn } = setUp()
+  offer('first', 5)
   offer('slow', 500)
   offer('late', 0, 400)
   offer('in time', 0, 600)
   await turn()
-  expect(world.started).toEqual(['slow', 'in time'])
+  await turn()
+  expect(world.started).toEqual(['first', 'slow', 'in time'])
   expect(world.outcomes).toMatchObject([{ isOk: false, error: { message: expect.stringContaining('did not run') } }])
 })
 

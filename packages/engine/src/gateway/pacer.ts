@@ -4,7 +4,7 @@ import type { CallOutcome, CallRequest, Front } from '../routing/front.js'
 
 const SLICE_MS = 3
 /** Much of a call's work comes in later turns, where the slice's clock does not see it. */
-const SLICE_CALLS = 256
+const SLICE_CALLS = 512
 /** A shorter queue that is old comes of one slow call or a pause, and not of too many calls. */
 const LEAST_OVERLOAD_CALLS = 256
 

@@ -46,9 +46,9 @@ export function handlersOf(replica: StatefulReplica, from: string, backups: Back
       await executor.primary.writer.latest.settled()
       return listActors(executor, page)
     },
-    actorActivity: () => {
+    actorActivity: ({ limit }) => {
       const { activity, active, queued } = actors()
-      return { ...activity.view(), node: host.node, active, queued }
+      return { ...activity.view(limit), node: host.node, active, queued }
     },
     actor: ({ actor }) => viewActor(actors(), actor),
     deactivateActor: async ({ actor }) => {

@@ -243,7 +243,7 @@ export class StatefulReplica extends Replica {
   }
 
   private async handOver(cause: string): Promise<void> {
-    const { clock, settings } = this.host
+    const { clock } = this.host
     const { epoch } = this.record
     this.steppedDownEpoch = epoch
     this.resignedFor = cause

@@ -35,9 +35,9 @@ export interface PrimaryRequests {
   locks(input: object): Omit<PartitionLocks, 'partition'>
   abortTransaction(input: { transaction: number }): void
   actors(input: { prefix?: string } & PageInput): Page<ActorListing>
-  actorActivity(
-    input: object,
-  ): Pick<ActorTypeView, 'busiest' | 'feed'> & { node: string; active: number; queued: number }
+  actorActivity(input: {
+    limit: number
+  }): Pick<ActorTypeView, 'busiest' | 'feed'> & { node: string; active: number; queued: number }
   actor(input: { actor: string }): ActorView
   deactivateActor(input: { actor: string }): void
   deadLetters(input: PageInput): Page<DeadLetter>

@@ -95,9 +95,10 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
 
     async actorType({ app, type }) {
       findTarget(map, app, 'actor', type)
-      const all = await glance(map.partitionsOf(app, type), (id) =>
-        requests.askPrimary(id, 'actorActivity', {}, GLANCE_TIMEOUT_MS),
-      )
+      const records = map.partitionsOf(app, type)
+      // Ids spread evenly, so of many partitions each has few of the entries that are shown.
+      const limit = Math.ceil((4 * SHOWN_FEED) / records.length) + 1
+      const all = await glance(records, (id) => requests.askPrimary(id, 'actorActivity', { limit }, GLANCE_TIMEOUT_MS))
       return {
         partitions: all.map(({ partition, node, active, queued }) => ({ partition, node, active, queued })),
         busiest: all
