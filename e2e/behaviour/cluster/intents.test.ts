@@ -100,3 +100,17 @@ test.each(['stop-node', 'restart-node'])('%s asks before it destroys volatile st
     expect(await cluster.service('Tally', undefined, { app: 'shop' }).add('a', 0)).toBe(0)
   })
 })
+
+test('cutting nodes off asks before it takes the quorum of volatile state for long', () => {
+  const tally = { persisted: false, placement: { name: ['node-1', 'node-2', 'node-3'] } }
+  return simulate({ app: shop('1', { tally }) }, async (cluster) => {
+    const split = { kind: 'network-partition', nodes: ['node-1', 'node-2'] }
+    await cluster.service('Tally').add('a', 5)
+    await expect(inject(cluster, split)).rejects.toThrow(`This erases the state of ${TALLY}`)
+    await inject(cluster, split, { durationMs: 9_000 })
+    await cluster.sleep(12_000)
+    await inject(cluster, { kind: 'isolate-node', node: 'node-1' })
+    await expect(inject(cluster, { kind: 'stop-node', node: 'node-2' })).rejects.toThrow('This erases')
+    expect(await cluster.service('Tally').add('a', 0)).toBe(5)
+  })
+})

@@ -20,13 +20,13 @@ export const overload: Scenario = async (options) => {
     const retry = { strategy: 'immediate', maxAttempts: 1 } as const
     const clients = Array.from({ length: CLIENTS }, () => connect<typeof benchApp>({ url, token, app: 'bench', retry }))
     const call = (): Promise<Fate> =>
-      clients[randomBelow(CLIENTS)]!.actor('Relay', `r${randomBelow(10_000)}`)
-        .call(`c${randomBelow(10_000)}`)
+      clients[randomBelow(CLIENTS)]!.actor('Counter', `a${randomBelow(1_000)}`)
+        .addSlowly(0.1)
         .then(
           () => 'served',
           (error: unknown) => (hasCode(error, 'overloaded') ? 'shed' : 'failed'),
         )
-    await offerTwicePeak(stage, options, 'client, an actor calling another', 2_048, call)
+    await offerTwicePeak(stage, options, 'client, 0.1 ms of work', 2_048, call)
     for (const client of clients) client.close()
   })
   await Stage.use(options, async (stage) => {
@@ -39,7 +39,7 @@ export const overload: Scenario = async (options) => {
       idle.push(caller)
       return status === 200 ? 'served' : status === 429 ? 'shed' : 'failed'
     }
-    await offerTwicePeak(stage, options, 'HTTP, half a millisecond of work', 64, () => post().catch(() => 'failed'))
+    await offerTwicePeak(stage, options, 'HTTP, 0.5 ms of work', 64, () => post().catch(() => 'failed'))
   })
 }
 

@@ -12,12 +12,11 @@ import {
 import { definedPolicies } from '../manager/commands/policies.js'
 import type { ManagerContext, NodeHost } from '../manager/context.js'
 import type { Elections } from '../manager/partitions/elections.js'
-import { majorityOf } from '../storage/node-folders.js'
-import { votersOf } from '../manager/partitions/quorum.js'
 import { firstObstacle, whyNotServing } from '../manager/partitions/waits.js'
 import { refuseUnknown } from '../membership/cluster-map.js'
 import { describeFault } from './describe.js'
 import { injectIntoPartition, requireConfirmation, type Injection } from './replica-faults.js'
+import { describeVolatileLoss } from './volatile-loss.js'
 
 const EVERYWHERE: FaultKind[] = ['restart-replica', 'remove-replica', 'rule']
 const EMBEDDED_ONLY: FaultKind[] = [
@@ -74,7 +73,7 @@ export class Injector {
     }
     const id = `fault-${randomId(environment.random, 6)}`
     const description = describeFault(fault)
-    const { progress, heal, isMoot } = await this.setOff(id, fault, isConfirmed)
+    const { progress, heal, isMoot } = await this.setOff(id, fault, durationMs, isConfirmed)
     if (fault.kind !== 'start-node') this.announce(fault, 'injected', description)
     if (heal) {
       const timer = durationMs === undefined ? undefined : clock.setTimer(durationMs, () => void this.end(id))
@@ -137,12 +136,19 @@ export class Injector {
     await fault.heal()
   }
 
-  private async setOff(id: string, fault: Fault, isConfirmed: boolean): Promise<Injection> {
+  private async setOff(
+    id: string,
+    fault: Fault,
+    durationMs: number | undefined,
+    isConfirmed: boolean,
+  ): Promise<Injection> {
     const { map, roster } = this.context
     if ('partition' in fault) return injectIntoPartition(this.context, this.elections, fault, isConfirmed)
     if (fault.kind === 'rule') return this.addRule(id, fault)
     const host = this.context.host as NodeHost
     for (const node of nodesOf(fault)) map.requireNode(node)
+    const loss = describeVolatileLoss(this.context, host, fault, durationMs)
+    if (loss) requireConfirmation(isConfirmed, loss)
     if (fault.kind !== 'stop-node' && fault.kind !== 'start-node' && fault.kind !== 'restart-node') {
       host.conditions.faults.set(id, fault)
       return { heal: () => void host.conditions.faults.delete(id) }
@@ -150,16 +156,7 @@ export class Injector {
     const { node } = fault
     if (fault.kind === 'stop-node' && !host.isNodeRunning(node))
       throw new RipstopError('invalidOperation', `${node} is stopped already`)
-    if (fault.kind !== 'start-node') {
-      const [first, ...others] = this.dependingOn(node, host)
-      const more = others.length > 0 ? ` and ${others.length} more` : ''
-      if (first)
-        requireConfirmation(
-          isConfirmed,
-          `This erases the state of ${first}${more}: it is volatile, and needs its copy in the memory of ${node}`,
-        )
-      await host.stopNode(node)
-    }
+    if (fault.kind !== 'start-node') await host.stopNode(node)
     if (fault.kind === 'stop-node') return { heal: () => (map.nodes.has(node) ? host.startNode(node) : undefined) }
     for (const stop of this.list())
       if (stop.fault.kind === 'stop-node' && stop.fault.node === node) await this.end(stop.id)
@@ -169,21 +166,6 @@ export class Injector {
       return roster.isUp(node) ? undefined : `${node} to be up`
     }
     return { progress }
-  }
-
-  /** The volatile partitions whose state would go with the node. */
-  private dependingOn(node: string, host: NodeHost): string[] {
-    const { map, view } = this.context
-    return [...map.partitions.values()].flatMap((record) => {
-      const { kind, persisted, keepsNoState } = view.serviceOf(record)
-      if (kind === 'stateless' || persisted || keepsNoState) return []
-      const copies = votersOf(record).filter((copy) => host.isNodeRunning(copy.node) && !view.isLost(record, copy))
-      const left = copies.filter((copy) => copy.node !== node).length
-      // The copies that are left must meet every write quorum.
-      return left < copies.length && left <= record.members.length - majorityOf(record.members.length)
-        ? [record.id]
-        : []
-    })
   }
 
   private addRule(id: string, { app, target, effect, share, delayMs }: FaultRule): Injection {

@@ -81,7 +81,7 @@ export class ClientConnection implements Stream {
   }
 
   private call(frame: CallFrame, refusal: WireError | undefined): void {
-    const { admission, pacer } = this.context
+    const { admission, pacers } = this.context
     const sequence = frame[1]
     // Refusing must cost little, or an overload would crowd out the calls that are served.
     refusal ??= admission.checkRoom()
@@ -96,7 +96,7 @@ export class ClientConnection implements Stream {
     refusal = admission.enter(bytes)
     if (refusal) return this.fail(sequence, refusal, false)
     this.callsInFlight++
-    pacer.call(request, (outcome) => {
+    pacers.client.call(request, (outcome) => {
       if (outcome.isOk) this.outgoing.add(['ok', sequence, outcome.value], outcome.value.length)
       else this.fail(sequence, outcome.error, outcome.isThrown)
       this.callsInFlight--

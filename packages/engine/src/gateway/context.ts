@@ -11,6 +11,7 @@ export interface GatewayContext {
   clock: Clock
   access: Access
   admission: Admission
-  pacer: Pacer
+  /** One for each way in, so that a backlog in one does not shut out the other. */
+  pacers: { http: Pacer; client: Pacer }
   streams: OpenStreams
 }

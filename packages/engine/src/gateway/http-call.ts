@@ -16,9 +16,9 @@ export function serveCall(
   response: ServerResponse,
   call: CallRequest,
 ): void {
-  const { front, admission, pacer } = context
+  const { front, admission, pacers } = context
   const declaredBytes = Number(request.headers['content-length'] ?? 0)
-  const refusal = pacer.checkBacklog() ?? admission.enter(declaredBytes)
+  const refusal = pacers.http.checkBacklog() ?? admission.enter(declaredBytes)
   if (refusal) return refuseUnread(context, request, response, refusal)
   let heldBytes = declaredBytes
 
@@ -29,7 +29,7 @@ export function serveCall(
       admission.leave(heldBytes)
       return sendError(response, encodeError(error))
     }
-    pacer.call(call, (outcome) => {
+    pacers.http.call(call, (outcome) => {
       if (outcome.isOk) sendJson(response, toPlainJson(outcome.value))
       else sendError(response, outcome.error, outcome.isThrown ? 422 : undefined)
       admission.leave(heldBytes)

@@ -32,7 +32,7 @@ export function createGateway(front: Front, { clock, allowedHosts = [] }: Gatewa
     clock,
     access: new Access(front, allowedHosts),
     admission: new Admission(front),
-    pacer: new Pacer(front, clock),
+    pacers: { http: new Pacer(front, clock), client: new Pacer(front, clock) },
     streams: new OpenStreams(clock),
   }
   const upgrades = new Upgrades(context)
@@ -40,7 +40,7 @@ export function createGateway(front: Front, { clock, allowedHosts = [] }: Gatewa
   return {
     attach(server) {
       servers.push(server)
-      server.on('connection', () => context.pacer.noteConnection())
+      server.on('connection', () => Object.values(context.pacers).forEach((pacer) => pacer.noteConnection()))
       server.on('request', (request, response) => serveRequest(context, request, response))
       server.on('upgrade', (request, socket: Socket, head) => upgrades.serve(server, request, socket, head))
     },

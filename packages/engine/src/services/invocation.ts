@@ -89,8 +89,12 @@ export function redacted(outcome: CallOutcome, host: Redactor): CallOutcome {
 }
 
 export function redactError(error: WireError, host: Redactor): WireError {
-  const wire = { ...error, name: host.redact(error.name), message: host.redact(error.message) }
-  if (typeof error.code === 'string') wire.code = host.redact(error.code)
+  const wire = { ...error, message: host.redact(error.message) }
+  // The platform's own codes decide what is retried, so a secret that happens to be part of one must not garble it.
+  if (error.name !== 'RipstopError') {
+    wire.name = host.redact(error.name)
+    if (typeof error.code === 'string') wire.code = host.redact(error.code)
+  }
   if (error.stack) wire.stack = host.redact(error.stack)
   if (error.cause) wire.cause = redactError(error.cause, host)
   return wire

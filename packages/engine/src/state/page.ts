@@ -8,6 +8,7 @@ const HEADER_BYTES = 8
 const NEEDS_TWO_BYTES = /[^\0-\xff]/
 /** Up to this many characters, a loop beats a call into Node. */
 const SHORT_TEXT = 24
+const MANY_ROWS = 32
 const LEAST_SPARE_BYTES = 256
 const MOST_SPARE_BYTES = 4_096
 
@@ -46,8 +47,9 @@ export class Page {
     this.privateFrom = arena.used
   }
 
-  static empty(from: string, owner: object, like?: Page): Page {
-    return new Page(from, owner, new Arena(Math.min(like?.rowBytes ?? 0, 4 * MOST_SPARE_BYTES)))
+  /** After a page that small rows have filled, more of them are likely, so it starts with as much room. */
+  static empty(from: string, owner: object, before?: Page): Page {
+    return new Page(from, owner, new Arena(before && before.count >= MANY_ROWS ? before.rowBytes : 0))
   }
 
   /** The inverse of `pack`. The page is a copy. */

@@ -121,6 +121,7 @@ export class Store implements StateMachine {
   }
 
   private applyOp(code: number, id: TableId, key: string, value: string, changes: StoreChange[] | undefined): void {
+    if (!(code <= Op.load)) throw new RipstopError('unsupportedFormat', `Operation ${code} needs a newer Ripstop`)
     const collection = id as string
     let table = this.tables.get(id)
     if (!table) {

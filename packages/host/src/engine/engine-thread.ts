@@ -1,4 +1,4 @@
-import { totalmem } from 'node:os'
+import { availableParallelism, totalmem } from 'node:os'
 import { setFlagsFromString } from 'node:v8'
 import { Worker } from 'node:worker_threads'
 import { type ClusterApi, decodeError, messageOf, RipstopError, type TelemetryBatch } from '@ripstop/core'
@@ -46,9 +46,7 @@ export class EngineThread {
     crash: Crash | undefined,
     private readonly listener: ThreadListener,
   ) {
-    // After a burst of long transactions, V8 would put every later one's objects straight in the old generation,
-    // where they keep the rest of their call alive. Young collections then take five times as long, for good.
-    setFlagsFromString('--no-allocation-site-pretenuring')
+    tuneCollector()
     const vitals = Vitals.create()
     this.worker = new Worker(new URL('./engine-worker.js', import.meta.url), {
       name: 'engine',
@@ -159,6 +157,14 @@ function interrupted(method: keyof ClusterApi): RipstopError {
   return method === 'call'
     ? new RipstopError('outcomeUnknown', 'The engine stopped during the call, which may or may not have taken effect')
     : new RipstopError('unavailable', 'The engine stopped before it answered', { retryAfterMs: 1_000 })
+}
+
+function tuneCollector(): void {
+  // After a burst of long transactions, V8 would put every later one's objects straight in the old generation,
+  // where they keep the rest of their call alive. Young collections then take five times as long, for good.
+  setFlagsFromString('--no-allocation-site-pretenuring')
+  // It would also mark on four threads however few the cores, and calls and syncs would wait behind them.
+  setFlagsFromString(`--concurrent-marking-max-worker-num=${Math.ceil(availableParallelism() / 2)}`)
 }
 
 function defaultHeapMb(): number {

@@ -8,6 +8,8 @@ const SAMPLE_MS = 50
 const REST_PER_COLLECTION = 9
 const MIN_REST_MS = 250
 
+type Collector = (options?: { type: 'minor' }) => void
+
 /** Gives a cheap test of whether this thread's live objects are near `limitBytes`. */
 export function watchMemory(limitBytes: number): () => boolean {
   const isOverMark = (): boolean => {
@@ -15,7 +17,7 @@ export function watchMemory(limitBytes: number): () => boolean {
     const { used_heap_size, external_memory } = getHeapStatistics()
     return used_heap_size + external_memory > limitBytes * LOW_SHARE
   }
-  let collect: (() => void) | undefined
+  let collect: Collector | undefined
   let isLow = false
   let nextSampleAt = 0
 
@@ -27,7 +29,9 @@ export function watchMemory(limitBytes: number): () => boolean {
     if (isLow) {
       // The figure includes garbage. Only a collection tells whether the heap is really full, or is so no longer.
       collect ??= exposeCollector()
+      // The buffers that one collection finds dead are counted until the next.
       collect()
+      if (isOverMark()) collect({ type: 'minor' })
       isLow = isOverMark()
       const tookMs = performance.now() - now
       nextSampleAt = now + tookMs + (isLow ? Math.max(MIN_REST_MS, tookMs * REST_PER_COLLECTION) : tookMs)
@@ -36,7 +40,7 @@ export function watchMemory(limitBytes: number): () => boolean {
   }
 }
 
-function exposeCollector(): () => void {
+function exposeCollector(): Collector {
   setFlagsFromString('--expose-gc')
-  return runInNewContext('gc') as () => void
+  return runInNewContext('gc') as Collector
 }

@@ -5,7 +5,7 @@ import { cheapest, placeReplicas } from './placement.js'
 import { answersOf, compareLogs, hasWriteQuorum, isProvablyComplete, votersOf, type Answer } from './quorum.js'
 
 /** A silent node may only be cut off. A volatile partition gives up its copy there after this many lease times. */
-const VOLATILE_PATIENCE_LEASES = 10
+export const VOLATILE_PATIENCE_LEASES = 10
 
 /** Decides who leads each partition, and when it is safe to say so. Each method gives the next record, if any. */
 export class Elections {
