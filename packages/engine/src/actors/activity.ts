@@ -1,4 +1,5 @@
 import { decodePart, type ActorListing, type ActorTypeView, type TurnView } from '@ripstop/core'
+import type { CallOutcome } from '../routing/front.js'
 import type { Invocation } from '../services/invocation.js'
 import type { ReplicaHost } from '../services/replica-host.js'
 import type { Activation } from './activation.js'
@@ -54,6 +55,12 @@ export class Activity {
     }
     if (turns.push(view) > TRACED_TURNS) turns.shift()
     return view
+  }
+
+  endTrace(trace: TurnView | undefined, outcome: CallOutcome): void {
+    if (!trace) return
+    trace.endedAt = this.host.clock.now()
+    if (!outcome.isOk) trace.error = this.host.redact(outcome.error.message)
   }
 
   watch(key: string): TurnView[] {

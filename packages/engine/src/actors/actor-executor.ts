@@ -1,16 +1,17 @@
-import { encodeError, encodeValue, ENCODED_UNDEFINED, messageOf, type Encoded, type TurnView } from '@ripstop/core'
+import { encodeError, encodeValue, type Encoded } from '@ripstop/core'
 import type { ActorOptions } from '@ripstop/sdk'
 import { Fifo } from '../fifo.js'
 import type { CallOutcome } from '../routing/front.js'
 import { decodeArguments } from '../routing/identity.js'
 import { describeActor } from '../services/dead-letters.js'
-import { refusal, returned, thrown, type Invocation } from '../services/invocation.js'
+import { DONE, refusal, returned, thrown, type Invocation } from '../services/invocation.js'
 import type { Executor, Primary } from '../services/primary.js'
 import type { Code, ReplicaHost } from '../services/replica-host.js'
 import type { Owner } from '../services/scope.js'
 import { prepareMethod, type Handler } from '../services/service-executor.js'
 import { NO_WRITES, type Batch } from '../state/writer.js'
 import { Activation, EXISTENCE, REMINDER, STATE, type Changes } from './activation.js'
+import { Activator } from './activator.js'
 import { Activity } from './activity.js'
 import { TurnContext } from './actor-context.js'
 import { Collector } from './collector.js'
@@ -19,10 +20,9 @@ import { Subscribers } from './subscribers.js'
 import { LocalTurn, Timers } from './timers.js'
 import { Turn } from './turn.js'
 
-const DONE: CallOutcome = { isOk: true, value: ENCODED_UNDEFINED }
 const NEVER_STARTED = refusal('cancelled', 'It never started')
 
-interface Work {
+export interface Work {
   method: Handler
   args: unknown[]
 }
@@ -39,7 +39,7 @@ export class ActorExecutor implements Executor {
   readonly timers: Timers
   readonly subscribers: Subscribers
   readonly activity: Activity
-  active = 0
+  readonly activator: Activator
   queued = 0
 
   private readonly host: ReplicaHost
@@ -59,6 +59,7 @@ export class ActorExecutor implements Executor {
     this.timers = new Timers(primary)
     this.subscribers = new Subscribers(primary)
     this.activity = new Activity(this.host)
+    this.activator = new Activator(this)
     this.reminders = new Reminders(this)
     this.collector = new Collector(this)
   }
@@ -107,16 +108,6 @@ export class ActorExecutor implements Executor {
     }
   }
 
-  /** Resolves when it is done, or was called off. */
-  deactivate(activation: Activation, isWanted: () => boolean): Promise<unknown> | undefined {
-    if (activation.isIdle && !this.options.onDeactivate && this.primary.isServing) {
-      this.retire(activation)
-      this.evictIfUnused(activation)
-      return undefined
-    }
-    return new Promise((onEnd) => this.primary.submit(this.deactivation(activation, isWanted, onEnd)))
-  }
-
   write(activation: Activation, batch: Batch, changes: Changes): void {
     for (const slot of changes.keys())
       if (slot.startsWith(REMINDER)) this.reminders.update(activation.key + slot, changes.get(slot))
@@ -140,51 +131,16 @@ export class ActorExecutor implements Executor {
     this.activity.tick(now)
   }
 
-  /** The role has ended. Actors get their `onDeactivate`, which nothing waits for. */
   stop(isGraceful: boolean): void {
     this.reminders.stop()
-    const leave = (activation: Activation): boolean => {
-      this.timers.clear(activation)
-      if (!activation.isActive) return false
-      this.host.counters.deactivations++
-      if (!isGraceful || !this.options.onDeactivate || activation.turn) return false
-      void this.runOnDeactivate(
-        activation,
-        this.deactivation(activation, () => true),
-      )
-      return true
-    }
-    this.collector.inSlices(leave, () => this.activations.clear())
-  }
-
-  private deactivation(
-    activation: Activation,
-    isWanted: () => boolean,
-    onEnd?: (outcome?: CallOutcome) => void,
-  ): LocalTurn {
-    return new LocalTurn('deactivate', this.timers.nextId(), 'onDeactivate', activation.key, this.host.clock.now(), {
-      isWanted,
-      onEnd,
-    })
-  }
-
-  /** Calls that have expired leave the queue first. */
-  private isFull(queue: Fifo<Invocation>): boolean {
-    const limit = this.host.settings.maxQueuedCallsPerActor
-    while (queue.size >= limit && queue.peek()?.isOver) {
-      this.endTrace(queue.shift()?.trace, NEVER_STARTED)
-      this.queued--
-    }
-    return queue.size >= limit
-  }
-
-  private refuse(invocation: Invocation, outcome: CallOutcome): void {
-    this.endTrace(invocation.trace, outcome)
-    this.primary.conclude(invocation, outcome, undefined, NO_WRITES)
+    this.collector.inSlices(
+      (activation) => this.activator.dismiss(activation, isGraceful),
+      () => this.activations.clear(),
+    )
   }
 
   /** Starts turns for as long as they end at once. It is a loop, since a long queue would overflow the stack. */
-  private pump(activation: Activation, first?: Invocation): void {
+  pump(activation: Activation, first?: Invocation): void {
     if (activation.isPumping) return
     activation.isPumping = true
     for (let next = first ?? this.takeNext(activation); next; next = this.takeNext(activation))
@@ -193,62 +149,14 @@ export class ActorExecutor implements Executor {
     this.evictIfUnused(activation)
   }
 
-  private takeNext(activation: Activation): Invocation | undefined {
-    const { turn, reentrants, queue } = activation
-    const index = reentrants?.findIndex((waiting) => !turn || isInChainOf(waiting, turn)) ?? -1
-    if (reentrants && index !== -1) {
-      if (reentrants.length === 1) activation.reentrants = undefined
-      return reentrants.splice(index, 1)[0]
-    }
-    if (turn || !queue) return undefined
-    if (queue.size === 1) activation.queue = undefined
-    this.queued--
-    return queue.shift()
-  }
-
-  private start(activation: Activation, invocation: Invocation): void {
-    const now = this.host.clock.now()
-    if (!this.primary.mayStart(invocation, now)) return this.endTrace(invocation.trace, NEVER_STARTED)
-    const { kind, trace } = invocation
-    if (trace) Object.assign(trace, { startedAt: now, isReentrant: activation.turn !== undefined })
-    if (kind === 'delete' || kind === 'deactivate') return this.runEnding(activation, invocation)
-    const work = this.prepare(invocation)
-    if ('isOk' in work) return this.refuse(invocation, work)
-    this.activity.countTurn(activation)
-    if (kind !== 'timer') activation.lastUsedAt = now
-    if (activation.isActive || activation.turn) this.run(this.enter(activation, invocation), work)
-    else if (this.options.create || this.options.onActivate) void this.activateAndRun(activation, invocation, work)
-    else {
-      this.activate(activation, now)
-      this.run(this.enter(activation, invocation), work)
-    }
-  }
-
-  private prepare(invocation: Invocation): Work | CallOutcome {
-    if (invocation instanceof LocalTurn) return { method: invocation.handlers.run as Handler, args: [] }
-    if (invocation.kind !== 'reminder') return prepareMethod(this.host, this.code, invocation)
-    const { onReminder } = this.options as { onReminder?: Handler }
-    if (!onReminder)
-      return refusal('notFound', `Version ${this.code.appInfo.version} of ${this.host.service} has no onReminder`)
-    return { method: onReminder, args: [{ name: invocation.name, payload: decodeArguments(invocation.args)[0] }] }
-  }
-
-  private enter(activation: Activation, invocation: Invocation, hook?: Turn['hook']): Turn {
+  enter(activation: Activation, invocation: Invocation, hook?: Turn['hook']): Turn {
     const turn = new Turn(this, activation, invocation, hook)
     activation.turn = invocation.scope = turn
     this.code.enter()
     return turn
   }
 
-  private leave(turn: Turn): void {
-    const { activation } = turn
-    turn.isEnded = true
-    if (activation.turn === turn) activation.turn = turn.outer
-    // It did not wait for a call that re-entered it.
-    else for (const inner of activation.turn?.stack() ?? []) if (inner.outer === turn) inner.outer = turn.outer
-  }
-
-  private run(turn: Turn, { method, args }: Work): void {
+  run(turn: Turn, { method, args }: Work): void {
     const succeed = (result: unknown): void =>
       this.finish(turn, turn.invocation.kind === 'call' ? returned(result, this.host.settings) : DONE)
     let result: unknown
@@ -263,35 +171,22 @@ export class ActorExecutor implements Executor {
     succeed(result)
   }
 
-  private finish(turn: Turn, result: CallOutcome): void {
+  finish(turn: Turn, result: CallOutcome): void {
     const { activation, invocation } = turn
-    this.leave(turn)
+    turn.leave()
     if (!this.primary.isWritable) return
     // A turn that did not end at once may have outlasted the idle timeout.
     if (!activation.isPumping && invocation.kind !== 'timer') activation.lastUsedAt = this.host.clock.now()
     const outcome = (result.isOk ? this.refusalOf(turn) : undefined) ?? result
     const batch = outcome.isOk ? this.commit(turn) : undefined
-    this.endTrace(invocation.trace, outcome)
+    this.activity.endTrace(invocation.trace, outcome)
     this.primary.conclude(invocation, outcome, batch, activation.seen)
-    if (turn.isDestroying && outcome.isOk)
-      this.runEnding(
-        activation,
-        this.deactivation(activation, () => true),
-      )
+    if (turn.isDestroying && outcome.isOk) this.activator.end(activation)
     else this.pump(activation)
   }
 
-  private refusalOf({ changes, activation, callCount }: Turn): CallOutcome | undefined {
-    const noRoom = changes && this.host.refusalOfGrowth()
-    if (!noRoom) return undefined
-    let growth = 0
-    for (const [slot, value] of changes) growth += (value?.length ?? 0) - (activation.read(slot)?.length ?? 0)
-    // Only a turn that called nobody can be said not to have run.
-    return growth > 0 ? { isOk: false, error: encodeError(noRoom), isThrown: callCount > 0 } : undefined
-  }
-
   /** Puts a turn's changes in the log, and gives their batch if there are any. */
-  private commit(turn: Turn): Batch | undefined {
+  commit(turn: Turn): Batch | undefined {
     const { activation, sends, events } = turn
     let { changes } = turn
     if (turn.isDestroying) {
@@ -311,90 +206,68 @@ export class ActorExecutor implements Executor {
     return batch
   }
 
-  private activate(activation: Activation, now: number): void {
-    activation.isActive = true
-    this.active++
-    this.activity.noteChange(activation, 'activated', now)
-    // On a full disk, a read must still be served.
-    if (activation.read(EXISTENCE) !== undefined || this.host.refusalOfGrowth()) return
-    this.write(activation, this.primary.writer.begin(), new Map([[EXISTENCE, '']]))
-  }
-
-  private async activateAndRun(activation: Activation, invocation: Invocation, work: Work): Promise<void> {
-    const turn = this.enter(activation, invocation, 'activate')
-    const trace = this.activity.trace(invocation, 'activate', 'onActivate')
-    if (trace) trace.startedAt = trace.queuedAt
-    let outcome = DONE
-    try {
-      const context = new TurnContext(turn)
-      activation.locals = await this.options.create?.(context as never)
-      await this.options.onActivate?.(context)
-    } catch (error) {
-      outcome = thrown(error)
-    }
-    this.endTrace(trace, outcome)
-    if (!outcome.isOk || !this.primary.isWritable) {
-      this.timers.clear(activation)
-      activation.locals = undefined
-      return this.finish(turn, outcome)
-    }
-    this.leave(turn)
-    this.activate(activation, this.host.clock.now())
-    this.commit(turn)
-    const next = this.enter(activation, invocation)
-    if (turn.cancellation) next.cancel(turn.cancellation)
-    this.run(next, work)
-  }
-
-  /** A deactivation, or a deletion, which deactivates first. */
-  private runEnding(activation: Activation, invocation: Invocation): void {
-    const end = (): void => {
-      this.retire(activation)
-      const turn = this.enter(activation, invocation)
-      turn.isDestroying = invocation.kind === 'delete'
-      this.leave(turn)
-      if (!this.primary.isWritable) return
-      this.endTrace(invocation.trace, DONE)
-      this.primary.conclude(invocation, DONE, this.commit(turn), activation.seen)
-      this.pump(activation)
-    }
-    if (activation.isActive && this.options.onDeactivate) void this.runOnDeactivate(activation, invocation).then(end)
-    else end()
-  }
-
-  /** Leaves its turn in place, so that nothing starts before the caller has retired the activation. */
-  private async runOnDeactivate(activation: Activation, invocation: Invocation): Promise<void> {
-    this.timers.clear(activation)
-    const turn = this.enter(activation, invocation, 'deactivate')
-    try {
-      await this.options.onDeactivate?.(new TurnContext(turn))
-    } catch (error) {
-      this.host.log(
-        'error',
-        `onDeactivate of ${describeActor(this.host.service, activation.key)} threw: ${messageOf(error)}`,
-      )
-    }
-  }
-
-  private retire(activation: Activation): void {
-    const hook = activation.turn?.stack().find((turn) => turn.hook === 'deactivate')
-    if (hook) this.leave(hook)
-    if (!activation.isActive) return
-    this.timers.clear(activation)
-    activation.isActive = false
-    activation.locals = undefined
-    this.active--
-    this.activity.noteChange(activation, 'deactivated', this.host.clock.now())
-  }
-
-  private evictIfUnused(activation: Activation): void {
+  evictIfUnused(activation: Activation): void {
     if (!activation.isActive && activation.isIdle && !activation.isPumping) this.activations.delete(activation.key)
   }
 
-  private endTrace(trace: TurnView | undefined, outcome: CallOutcome): void {
-    if (!trace) return
-    trace.endedAt = this.host.clock.now()
-    if (!outcome.isOk) trace.error = this.host.redact(outcome.error.message)
+  /** Calls that have expired leave the queue first. */
+  private isFull(queue: Fifo<Invocation>): boolean {
+    const limit = this.host.settings.maxQueuedCallsPerActor
+    while (queue.size >= limit && queue.peek()?.isOver) {
+      this.activity.endTrace(queue.shift()?.trace, NEVER_STARTED)
+      this.queued--
+    }
+    return queue.size >= limit
+  }
+
+  private refuse(invocation: Invocation, outcome: CallOutcome): void {
+    this.activity.endTrace(invocation.trace, outcome)
+    this.primary.conclude(invocation, outcome, undefined, NO_WRITES)
+  }
+
+  private takeNext(activation: Activation): Invocation | undefined {
+    const { turn, reentrants, queue } = activation
+    const index = reentrants?.findIndex((waiting) => !turn || isInChainOf(waiting, turn)) ?? -1
+    if (reentrants && index !== -1) {
+      if (reentrants.length === 1) activation.reentrants = undefined
+      return reentrants.splice(index, 1)[0]
+    }
+    if (turn || !queue) return undefined
+    if (queue.size === 1) activation.queue = undefined
+    this.queued--
+    return queue.shift()
+  }
+
+  private start(activation: Activation, invocation: Invocation): void {
+    const now = this.host.clock.now()
+    if (!this.primary.mayStart(invocation, now)) return this.activity.endTrace(invocation.trace, NEVER_STARTED)
+    const { kind, trace } = invocation
+    if (trace) Object.assign(trace, { startedAt: now, isReentrant: activation.turn !== undefined })
+    if (kind === 'delete' || kind === 'deactivate') return this.activator.end(activation, invocation)
+    const work = this.prepare(invocation)
+    if ('isOk' in work) return this.refuse(invocation, work)
+    this.activity.countTurn(activation)
+    if (kind !== 'timer') activation.lastUsedAt = now
+    if (activation.isActive || activation.turn) this.run(this.enter(activation, invocation), work)
+    else this.activator.begin(activation, invocation, work, now)
+  }
+
+  private prepare(invocation: Invocation): Work | CallOutcome {
+    if (invocation instanceof LocalTurn) return { method: invocation.handlers.run as Handler, args: [] }
+    if (invocation.kind !== 'reminder') return prepareMethod(this.host, this.code, invocation)
+    const { onReminder } = this.options as { onReminder?: Handler }
+    if (!onReminder)
+      return refusal('notFound', `Version ${this.code.appInfo.version} of ${this.host.service} has no onReminder`)
+    return { method: onReminder, args: [{ name: invocation.name, payload: decodeArguments(invocation.args)[0] }] }
+  }
+
+  private refusalOf({ changes, activation, callCount }: Turn): CallOutcome | undefined {
+    const noRoom = changes && this.host.refusalOfGrowth()
+    if (!noRoom) return undefined
+    let growth = 0
+    for (const [slot, value] of changes) growth += (value?.length ?? 0) - (activation.read(slot)?.length ?? 0)
+    // Only a turn that called nobody can be said not to have run.
+    return growth > 0 ? { isOk: false, error: encodeError(noRoom), isThrown: callCount > 0 } : undefined
   }
 }
 

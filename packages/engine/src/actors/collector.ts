@@ -33,7 +33,7 @@ export class Collector {
     const collect = (activation: Activation): boolean => {
       if (!isIdle(activation)) return false
       // A running turn defers it. A timer's turn is no use of the actor, so it is still idle afterwards.
-      void this.executor.deactivate(activation, () => isIdle(activation))
+      void this.executor.activator.deactivate(activation, () => isIdle(activation))
       return true
     }
     this.inSlices(collect, () => (this.isScanning = false))

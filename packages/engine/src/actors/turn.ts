@@ -96,6 +96,15 @@ export class Turn extends Scope {
       )
   }
 
+  /** Gives the actor back to the turn that this one re-entered, if any. */
+  leave(): void {
+    const { activation } = this
+    this.isEnded = true
+    if (activation.turn === this) activation.turn = this.outer
+    // It did not wait for a call that re-entered it.
+    else for (const inner of activation.turn?.stack() ?? []) if (inner.outer === this) inner.outer = this.outer
+  }
+
   /** This turn and those that it re-entered, innermost first. */
   stack(): Turn[] {
     return this.outer ? [this, ...this.outer.stack()] : [this]

@@ -218,7 +218,7 @@ export class Node implements NodeContext {
       if (replica instanceof StatefulReplica) progress.push(...replica.takeProgress())
       const executor = replica.primary?.isWritable && replica.primary.executor
       if (!(executor instanceof ActorExecutor)) continue
-      replica.host.counters.activeActors += executor.active
+      replica.host.counters.activeActors += executor.activator.active
       replica.host.counters.queuedCalls += executor.queued
     }
     this.reportShortage('Disk', this.isDiskFull, 'The disk is nearly full')

@@ -47,14 +47,14 @@ export function handlersOf(replica: StatefulReplica, from: string, backups: Back
       return listActors(executor, page)
     },
     actorActivity: ({ limit }) => {
-      const { activity, active, queued } = actors()
-      return { ...activity.view(limit), node: host.node, active, queued }
+      const { activity, activator, queued } = actors()
+      return { ...activity.view(limit), node: host.node, active: activator.active, queued }
     },
     actor: ({ actor }) => viewActor(actors(), actor),
     deactivateActor: async ({ actor }) => {
       const executor = actors()
       const activation = executor.activations.get(actor)
-      if (activation) await executor.deactivate(activation, () => true)
+      if (activation) await executor.activator.deactivate(activation, () => true)
     },
     deadLetters: (page) => listDeadLetters(host, page),
     resolveDeadLetter: ({ id, action }) => primary().deadLetters.resolve(id, action),

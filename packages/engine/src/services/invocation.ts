@@ -1,6 +1,7 @@
 import {
   encodeError,
   encodeValue,
+  ENCODED_UNDEFINED,
   wireError,
   type Encoded,
   type ErrorCode,
@@ -74,6 +75,9 @@ export abstract class Invocation {
   /** Told of each record that it adds to before it concludes. */
   onProgress(_batch: Batch, _addedBytes: number): void {}
 }
+
+/** The outcome of work that has no result. */
+export const DONE: CallOutcome = { isOk: true, value: ENCODED_UNDEFINED }
 
 export function refusal(code: ErrorCode, message: string, retryAfterMs?: number): CallOutcome {
   return { isOk: false, isThrown: false, error: wireError(code, message, retryAfterMs) }
