@@ -1,3 +1,4 @@
+export * from './api/api-over.js'
 export * from './api/client-protocol.js'
 export * from './api/cluster-api.js'
 export * from './api/faults.js'

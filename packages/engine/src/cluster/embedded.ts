@@ -1,4 +1,5 @@
 import {
+  apiOver,
   DEFAULT_SETTINGS,
   RipstopError,
   sleep,
@@ -39,10 +40,7 @@ export async function startEmbeddedCluster(options: EmbeddedOptions): Promise<Em
 /** Nodes, a manager and a gateway in one thread. They share nothing but messages. */
 class Embedded implements EmbeddedCluster {
   front!: ClusterFront
-  readonly api = new Proxy({} as ClusterApi, {
-    get: (_, method: keyof ClusterApi | 'then') =>
-      method === 'then' ? undefined : (input: never) => this.ask(method, input),
-  })
+  readonly api = apiOver((method, input) => this.ask(method, input as never))
 
   private readonly settings: Settings
   private readonly feed = new TelemetryFeed()

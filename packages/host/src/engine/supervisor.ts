@@ -1,7 +1,13 @@
 import { setTimeout as delay } from 'node:timers/promises'
-import { type ClusterApi, type ClusterConnection, messageOf, RipstopError, type TelemetryBatch } from '@ripstop/core'
+import {
+  apiOver,
+  type ClusterApi,
+  type ClusterConnection,
+  messageOf,
+  RipstopError,
+  type TelemetryBatch,
+} from '@ripstop/core'
 import type { Logger } from '../logger.js'
-import { apiOver } from './api-proxy.js'
 import { EngineThread, type ThreadOptions } from './engine-thread.js'
 import type { Crash } from './protocol.js'
 

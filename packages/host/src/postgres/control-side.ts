@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { setTimeout as delay } from 'node:timers/promises'
+import { apiOver } from '@ripstop/core'
 import { hashToken, Link, type RunningCluster, TelemetryFeed } from '@ripstop/engine'
-import { apiOver } from '../engine/api-proxy.js'
 import type { ControlConfig } from '../engine/protocol.js'
 import { batchOf, patiently, Peer, type Surroundings } from './peer.js'
 import { RelayClient } from './relay-client.js'

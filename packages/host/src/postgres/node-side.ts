@@ -1,4 +1,4 @@
-import { type ClusterEvent, RipstopError } from '@ripstop/core'
+import { apiOver, type ClusterEvent, RipstopError } from '@ripstop/core'
 import {
   type ClusterFront,
   Fence,
@@ -13,7 +13,6 @@ import {
   TelemetryFeed,
 } from '@ripstop/engine'
 import { Candidacy, isAnswering, PostgresBackend } from '@ripstop/postgres'
-import { apiOver } from '../engine/api-proxy.js'
 import type { Crash, NodeConfig } from '../engine/protocol.js'
 import { HANDOVER_MS, HEALTH_SOURCE, ManagerOffice } from './manager-office.js'
 import type { DrainAnswer, Farewell, JoinRequest } from './membership-protocol.js'

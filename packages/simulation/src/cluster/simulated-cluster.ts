@@ -1,4 +1,5 @@
 import {
+  apiOver,
   DEFAULT_SETTINGS,
   hasCode,
   RipstopError,
@@ -61,13 +62,9 @@ export class SimulatedCluster extends Callers {
   constructor(world: World, nodeCount: number, settings: Partial<Settings>) {
     super(world, new Faults(world, { nodeCount, settings, onTelemetry: (batch) => this.record(batch) }))
     this.settings = { ...DEFAULT_SETTINGS, ...settings }
-    this.api = new Proxy({} as ClusterApi, {
-      get: (_, method: keyof ClusterApi | 'then') =>
-        method === 'then'
-          ? undefined
-          : (input: never): Promise<unknown> =>
-              this.faults.process.ask('manager', ({ api }): unknown => api[method](input)),
-    })
+    this.api = apiOver((method, input) =>
+      this.faults.process.ask('manager', ({ api }): unknown => api[method](input as never)),
+    )
   }
 
   /** The gateway of the process that runs now. */

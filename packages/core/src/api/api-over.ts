@@ -1,4 +1,4 @@
-import type { ClusterApi } from '@ripstop/core'
+import type { ClusterApi } from './cluster-api.js'
 
 /** The cluster's API, with every method carried by `request`. */
 export function apiOver(request: (method: keyof ClusterApi, input: unknown) => Promise<unknown>): ClusterApi {
