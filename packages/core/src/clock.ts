@@ -51,6 +51,16 @@ export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Prom
   })
 }
 
+/** Waits for a promise, but no longer than the timeout. */
+export async function within(clock: Clock, timeoutMs: number, promise: Promise<unknown>): Promise<void> {
+  let cancel!: () => void
+  const timeout = new Promise<void>((resolve) => {
+    const timer = clock.setTimer(timeoutMs, resolve)
+    cancel = () => timer.cancel()
+  })
+  await Promise.race([promise, timeout]).finally(cancel)
+}
+
 export function repeat(clock: Clock, periodMs: number, callback: () => void): Timer {
   const tick = (): void => {
     timer = clock.setTimer(periodMs, tick)

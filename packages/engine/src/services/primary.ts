@@ -1,4 +1,4 @@
-import { ChurnMap, RipstopError, type Clock } from '@ripstop/core'
+import { ChurnMap, RipstopError, within } from '@ripstop/core'
 import type { Leadership } from '../backend.js'
 import type { ProbeMessage } from '../routing/messages.js'
 import { Transactions } from '../state/transactions.js'
@@ -26,6 +26,7 @@ export interface Executor {
 
 const SETTLE_TIMEOUT_MS = 1_000
 const IDLE_TICKS_PER_ROUND = 5
+const MAX_CYCLE_LENGTH = 200
 const STUCK_SOURCE = 'System.Calls'
 
 /**
@@ -247,16 +248,4 @@ export class Primary {
     this.transactions.revoke(reason)
     this.executor?.stop?.(isGraceful)
   }
-}
-
-const MAX_CYCLE_LENGTH = 200
-
-/** Waits for a promise, but no longer than the timeout. */
-export async function within(clock: Clock, timeoutMs: number, promise: Promise<unknown>): Promise<void> {
-  let cancel!: () => void
-  const timeout = new Promise<void>((resolve) => {
-    const timer = clock.setTimer(timeoutMs, resolve)
-    cancel = () => timer.cancel()
-  })
-  await Promise.race([promise, timeout]).finally(cancel)
 }
