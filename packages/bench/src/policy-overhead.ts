@@ -1,6 +1,6 @@
-import { fileURLToPath } from 'node:url'
 import { createPolicy } from '@ripstop/resilience'
 import * as cockatiel from 'cockatiel'
+import { percentile } from './tools/loops.js'
 
 export interface PolicyOverhead {
   workload: string
@@ -33,7 +33,8 @@ export async function measurePolicyOverhead(calls = 32_000, rounds = 5): Promise
         times[index]!.push(await microsecondsPerCall(contestant, work, calls))
       }
     }
-    const [ripstopUs, cockatielUs, tunedCockatielUs] = times.map(median) as [number, number, number]
+    const medians = times.map((values) => percentile(values, 0.5))
+    const [ripstopUs, cockatielUs, tunedCockatielUs] = medians as [number, number, number]
     results.push({ workload, ripstopUs, cockatielUs, tunedCockatielUs })
   }
   return results
@@ -70,21 +71,4 @@ async function microsecondsPerCall(contestant: Contestant, work: Work, calls: nu
   )
   const { user, system } = process.cpuUsage(before)
   return (user + system) / calls
-}
-
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1]!
-}
-
-if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const rounded = (value: number): number => Number(value.toFixed(2))
-  console.table(
-    (await measurePolicyOverhead()).map(({ workload, ripstopUs, cockatielUs, tunedCockatielUs }) => ({
-      workload,
-      'ripstop µs': rounded(ripstopUs),
-      'cockatiel µs': rounded(cockatielUs),
-      'tuned cockatiel µs': rounded(tunedCockatielUs),
-      ratio: rounded(ripstopUs / cockatielUs),
-    })),
-  )
 }

@@ -136,16 +136,3 @@ export interface TelemetryBatch {
   /** `status()` would now give another answer. */
   isStatusChanged: boolean
 }
-
-/** The latency that `share` of the calls stayed under, interpolated within its bucket. */
-export function latencyPercentile(buckets: readonly number[], share: number): number | undefined {
-  let remaining = buckets.reduce((sum, count) => sum + count, 0) * share
-  for (const [index, count] of buckets.entries()) {
-    if (count > 0 && remaining <= count) {
-      const low = LATENCY_BOUNDS_MS[index - 1] ?? 0
-      return low + ((LATENCY_BOUNDS_MS[index] ?? low) - low) * (remaining / count)
-    }
-    remaining -= count
-  }
-  return undefined
-}

@@ -23,7 +23,7 @@ interface Layer {
 }
 
 /** Reminders have a table of their own, so that a new primary finds them without reading every actor. */
-export function tableOf(slot: string): number {
+function tableOf(slot: string): number {
   return slot.startsWith(REMINDER) ? SystemTable.reminders : SystemTable.actors
 }
 

@@ -52,8 +52,6 @@ NO_WRITES.settle('committed')
 export class Writer {
   /** Once it is committed, so is all that was written. */
   latest = NO_WRITES
-  /** Grows with each commit. */
-  commits = 0
   private open?: Batch
   private readonly unsettled: Batch[] = []
   private holds = 0
@@ -114,7 +112,6 @@ export class Writer {
     const { ops } = batch
     this.leadership.append(encodeOps(ops), () => {
       this.store.applyOps(ops)
-      this.commits++
       if (!this.isClosed) this.unsettled.shift()?.settle('committed')
     })
   }

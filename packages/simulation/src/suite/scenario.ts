@@ -9,7 +9,7 @@ import { APP, type Stage, type Workload } from '../workloads/workload.js'
 import { Load } from './load.js'
 import { WORKLOADS, type Plan } from './plan.js'
 
-export const STORM_MS = 60_000
+const STORM_MS = 60_000
 const MAX_STORMS = 3
 const MIN_ACKNOWLEDGED = 50
 const MIN_FAULTS = 5
