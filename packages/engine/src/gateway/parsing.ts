@@ -1,6 +1,6 @@
 import { checkActorId, encodeArguments, messageOf, RipstopError, type ActorId, type Encoded } from '@ripstop/core'
 import { parseActorId } from '../routing/directory.js'
-import { MAX_PAGE_SIZE } from '../routing/requests.js'
+import { MAX_PAGE_SIZE } from '../routing/page-across.js'
 import { TRACEPARENT } from '../routing/traceparent.js'
 
 const MAX_IDEMPOTENCY_KEY_LENGTH = 256

@@ -1,5 +1,5 @@
 import type { Page, PageInput } from '@ripstop/core'
-import { pageSize } from '../routing/requests.js'
+import { pageSize } from '../routing/page-across.js'
 import { intersect, justAfter, type KeyRange } from '../state/key-ranges.js'
 import type { Rows } from '../state/rows.js'
 

@@ -15,7 +15,7 @@ import type { Change } from '../membership/records.js'
 import { findDestination, findTarget } from './directory.js'
 import type { ActorEvent, CallOutcome, CallRequest, Front } from './front.js'
 import type { EventMessage } from './messages.js'
-import { pageAcross } from './requests.js'
+import { pageAcross } from './page-across.js'
 import { Router } from './router.js'
 
 export const SUBSCRIPTION_RENEWAL_MS = 5_000

@@ -133,7 +133,7 @@ class NodeSide implements RunningCluster {
     telemetry.log({ level, app, node: this.config.name, message: redactSecrets(map, undefined, message) })
   }
 
-  async stop(): Promise<void> {
+  async stop(drainedMs?: number): Promise<void> {
     const { peer, node, link, incarnation } = this
     const { name, settings, directory } = peer
     const isManagerAway = (): boolean =>
@@ -142,7 +142,7 @@ class NodeSide implements RunningCluster {
     const drained = (await link.ask(MANAGER, 'drain', name, options).catch(() => undefined)) as DrainAnswer | undefined
     // The last node needs its own manager to the end, for the lease under which its calls drain.
     if (drained?.hasSuccessor) await this.resign()
-    await node.stop()
+    await node.stop(drainedMs)
     this.front.stop()
     await waitFor(() => node.member.telemetry.events.length === 0, FAREWELL_MS)
     await this.fence.close()
