@@ -81,9 +81,9 @@ function Form({ app, service, actor }: CallFormProps): ReactNode {
       <ActionButton type="submit" variant="primary" className="self-start" icon={<Play />} isBusy={call.isPending}>
         Call
       </ActionButton>
-      <ErrorNotice error={call.error} />
+      <ErrorNotice error={call.error} app={app} />
       <div role="status" aria-label="Result" className="empty:sr-only">
-        {call.data && <Result result={call.data} />}
+        {call.data && <Result app={app} result={call.data} />}
       </div>
     </form>
   )
@@ -94,12 +94,12 @@ function failureTitle(error: WireError, isThrown: boolean): string {
   return error.code === 'outcomeUnknown' ? 'The call may or may not have run' : 'The call failed'
 }
 
-function Result({ result }: { result: CallResult }): ReactNode {
+function Result({ app, result }: { app: string; result: CallResult }): ReactNode {
   const took = formatDuration(result.durationMs)
   if (!result.isOk) {
     return (
       <Notice tone="error" title={`${failureTitle(result.error, result.isThrown)} (${took})`}>
-        <WireErrorDetail error={result.error} />
+        <WireErrorDetail error={result.error} app={app} />
       </Notice>
     )
   }

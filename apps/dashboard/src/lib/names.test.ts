@@ -26,3 +26,7 @@ test('an app and its policies are linked only in a text about that app', () => {
   expect(linksOf(text, 'shop')).toEqual(['/policies?app=shop&policy=card+payments', '/app?name=shop'])
   expect(linksOf(text)).toEqual([])
 })
+
+test('a name is found at the end of a very long text', () => {
+  expect(linksOf(`${'-'.repeat(500_000)} ${'word '.repeat(100_000)}node-1`, 'shop')).toEqual(['/nodes?node=node-1'])
+})

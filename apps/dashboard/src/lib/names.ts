@@ -15,8 +15,8 @@ export interface TextPart {
   href?: string
 }
 
-/** The platform writes a policy's name in quotes. Any other name is one word. */
-const CANDIDATES = /((?<=[Pp]olicy ")[^"]+(?=")|[\w./-]*\w)/
+/** The platform writes a policy's name in quotes. Any other name is one word, looked for only where one begins. */
+const CANDIDATES = /((?<=[Pp]olicy ")[^"]+(?=")|(?<![\w./-])[\w./-]*\w)/
 
 export function namesOf({ nodes, apps }: Pick<ClusterStatus, 'nodes' | 'apps'>): ClusterNames {
   return {
@@ -43,8 +43,9 @@ function pageOfName(word: string, { nodes, apps, services }: ClusterNames, app?:
 export function splitAtNames(text: string, names: ClusterNames, app?: string): TextPart[] {
   const parts: TextPart[] = []
   let plain = ''
-  for (const [index, piece] of text.split(CANDIDATES).entries()) {
-    const isPolicy = app !== undefined && /[Pp]olicy "$/.test(plain)
+  const pieces = text.split(CANDIDATES)
+  for (const [index, piece] of pieces.entries()) {
+    const isPolicy = app !== undefined && pieces[index - 1] === ' "' && /[Pp]olicy$/.test(pieces[index - 2] ?? '')
     const href = index % 2 === 1 && (isPolicy ? routes.policies({ app, policy: piece }) : pageOfName(piece, names, app))
     if (href) parts.push({ text: plain }, { text: piece, href })
     plain = href ? '' : plain + piece

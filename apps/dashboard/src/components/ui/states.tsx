@@ -4,6 +4,7 @@ import type { ReactNode } from 'react'
 import { cn } from '@/lib/cn'
 import { useStore } from '@/lib/store'
 import { connection } from '@/live/socket'
+import { LinkedText } from '../message'
 import { toneFill, ToneIcon, type Tone } from './badge'
 import { Button } from './button'
 
@@ -72,10 +73,13 @@ export function Notice({
 /** Renders nothing without an error, so a form can pass its mutation's error as it is. */
 export function ErrorNotice({
   error,
+  app,
   onRetry,
   className,
 }: {
   error: { message: string } | null | undefined
+  /** The app that the error is about. */
+  app?: string
   onRetry?: () => void
   className?: string
 }): ReactNode {
@@ -92,7 +96,9 @@ export function ErrorNotice({
         )
       }
     >
-      <p className="whitespace-pre-wrap">{error.message}</p>
+      <p className="whitespace-pre-wrap">
+        <LinkedText text={error.message} app={app} />
+      </p>
     </Notice>
   )
 }

@@ -6,6 +6,7 @@ import { useEffect, type ReactNode } from 'react'
 import { formatDuration } from '@/lib/format'
 import { useStore } from '@/lib/store'
 import { errorCode, queryClient, trpc } from '@/live/trpc'
+import { LinkedText } from '../message'
 import { Waiting } from '../status'
 import { ToneIcon, type Tone } from './badge'
 import { Button } from './button'
@@ -26,7 +27,7 @@ export function Toaster(): ReactNode {
           <OperationToast key={toast.key} begun={toast.operation} />
         ) : (
           <ToastCard key={toast.key} id={toast.key} tone={toast.tone} title={toast.title}>
-            {toast.detail}
+            {toast.detail && <LinkedText text={toast.detail} />}
           </ToastCard>
         ),
       )}
@@ -56,7 +57,7 @@ function OperationToast({ begun }: { begun: Operation }): ReactNode {
   if (state === 'failed')
     return (
       <ToastCard {...card} tone="error">
-        {operation.error}
+        {operation.error && <LinkedText text={operation.error} />}
       </ToastCard>
     )
   if (error)
@@ -93,7 +94,7 @@ function ToastCard({
     <div className="flex items-start gap-2 rounded-lg border border-line-strong bg-surface py-2 pr-1.5 pl-3 shadow-overlay">
       <ToneIcon tone={tone} className="mt-1.5 size-4" />
       <div className="max-h-48 min-w-0 grow overflow-y-auto py-1 wrap-anywhere">
-        <p className="font-medium">{title}</p>
+        <p className="font-medium">{tone === 'error' ? <LinkedText text={title} /> : title}</p>
         {children && <p className="text-muted">{children}</p>}
       </div>
       <Button variant="ghost" size="icon" aria-label="Dismiss" icon={<X />} onClick={() => dismissToast(id)} />

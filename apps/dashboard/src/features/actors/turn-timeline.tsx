@@ -3,6 +3,7 @@ import type { TurnView } from '@ripstop/core'
 import { AlarmClock, ArrowRight, CornerDownRight, Mail, Moon, Sunrise, Timer, Trash2 } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
 import { KeyText } from '@/components/key-text'
+import { LinkedText } from '@/components/message'
 import { Badge } from '@/components/ui/badge'
 import { Card } from '@/components/ui/layout'
 import { PauseButton } from '@/components/ui/pause-button'
@@ -65,7 +66,9 @@ function TurnState({ turn }: { turn: TurnView }): ReactNode {
     return (
       <span className="flex max-w-56 items-center gap-1.5" title={turn.error}>
         <Badge tone="error">{turn.startedAt === undefined ? 'Never ran' : 'Failed'}</Badge>
-        <span className="truncate text-xs text-muted">{turn.error}</span>
+        <span className="truncate text-xs text-muted">
+          <LinkedText text={turn.error} />
+        </span>
       </span>
     )
   }

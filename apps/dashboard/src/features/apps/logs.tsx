@@ -2,6 +2,7 @@
 import type { StoredLog } from '@ripstop/control/types'
 import type { ReactNode } from 'react'
 import { NodeLink, PartitionLink } from '@/components/links'
+import { LinkedText } from '@/components/message'
 import { NodeSelect } from '@/components/pickers'
 import { Badge } from '@/components/ui/badge'
 import { Dialog } from '@/components/ui/dialog'
@@ -9,6 +10,7 @@ import { openDialog } from '@/components/ui/dialog-host'
 import { FeedTable } from '@/components/ui/feed-table'
 import { SearchInput, Select } from '@/components/ui/form'
 import { Card, Code, CodeBlock, Facts } from '@/components/ui/layout'
+import { RowButton } from '@/components/ui/row-button'
 import { Empty, Loaded } from '@/components/ui/states'
 import type { Column } from '@/components/ui/table'
 import { Timestamp } from '@/components/ui/time'
@@ -19,7 +21,22 @@ import { LOG_LEVELS, useLogs } from '@/live/history'
 
 const LEVEL_TONES = { debug: 'neutral', info: 'neutral', warn: 'warning', error: 'error' } as const
 
-function showLine({ at, message, data, partition, node }: StoredLog): void {
+function LevelBadge({ level }: Pick<StoredLog, 'level'>): ReactNode {
+  return <Badge tone={LEVEL_TONES[level]}>{level}</Badge>
+}
+
+/** The stack that comes with a throw, on lines of its own. Any other data stays as it was written. */
+function readableData(data: string): string {
+  try {
+    const { stack, ...rest } = JSON.parse(data) as { stack?: unknown }
+    return typeof stack === 'string' && Object.keys(rest).length === 0 ? stack : data
+  } catch {
+    // Long data is cut short, and is then no longer JSON.
+    return data
+  }
+}
+
+function showLine({ at, message, data, app, partition, node }: StoredLog): void {
   openDialog((onClose) => (
     <Dialog title={`Logged at ${formatPreciseTime(at)}`} isWide onClose={onClose}>
       <Facts
@@ -28,26 +45,40 @@ function showLine({ at, message, data, partition, node }: StoredLog): void {
           Node: node && <NodeLink node={node} />,
         }}
       />
-      <CodeBlock>{message}</CodeBlock>
-      {data && <CodeBlock>{data}</CodeBlock>}
+      <CodeBlock>
+        <LinkedText text={message} app={app} />
+      </CodeBlock>
+      {data && (
+        <CodeBlock>
+          <LinkedText text={readableData(data)} app={app} />
+        </CodeBlock>
+      )}
     </Dialog>
   ))
 }
 
 const COLUMNS: Column<StoredLog>[] = [
-  { header: 'Time', className: 'text-muted max-sm:hidden', cell: (line) => <Timestamp at={line.at} /> },
-  { header: 'Level', cell: ({ level }) => <Badge tone={LEVEL_TONES[level]}>{level}</Badge> },
+  {
+    header: 'Time',
+    className: 'text-muted',
+    cell: (line) => (
+      <RowButton onClick={() => showLine(line)}>
+        <Timestamp at={line.at} />
+      </RowButton>
+    ),
+  },
+  { header: 'Level', className: 'max-sm:hidden', cell: ({ level }) => <LevelBadge level={level} /> },
   {
     header: 'Message',
     className: 'w-full max-w-0 min-w-52',
-    cell: (line) => (
-      <button
-        type="button"
-        onClick={() => showLine(line)}
-        className="block min-h-6 max-w-full text-left font-mono text-xs hover:text-accent max-md:line-clamp-3 max-md:whitespace-normal max-md:wrap-anywhere md:truncate"
-      >
-        {line.message} <span className="text-muted">{line.data}</span>
-      </button>
+    cell: ({ level, message, data, app }) => (
+      <div className="font-mono text-xs max-md:line-clamp-3 max-md:whitespace-normal max-md:wrap-anywhere md:truncate">
+        <span className="font-sans sm:hidden">
+          <LevelBadge level={level} />{' '}
+        </span>
+        <LinkedText text={message} app={app} />{' '}
+        <span className="text-muted">{data && <LinkedText text={data} app={app} />}</span>
+      </div>
     ),
   },
   {

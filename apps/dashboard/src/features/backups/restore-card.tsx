@@ -3,6 +3,7 @@ import type { UploadedBackup } from '@ripstop/control/types'
 import { useMutation } from '@tanstack/react-query'
 import { ArchiveRestore, Upload } from 'lucide-react'
 import { useRef, useState, type DragEvent, type FormEvent, type ReactNode } from 'react'
+import { LinkedText } from '@/components/message'
 import { ActionButton, Button } from '@/components/ui/button'
 import { ActionDialog } from '@/components/ui/dialog'
 import { Field, Input } from '@/components/ui/form'
@@ -150,7 +151,9 @@ function RestoreForm({
           onSubmit={() => restore.submit({ ...input, isForced: true }).then(onDone)}
           onClose={() => setConflict(undefined)}
         >
-          <Notice tone="warning">{conflict}</Notice>
+          <Notice tone="warning">
+            <LinkedText text={conflict} app={app} />
+          </Notice>
         </ActionDialog>
       )}
     </form>

@@ -3,6 +3,7 @@ import type { DeadLetter } from '@ripstop/core'
 import { useQuery } from '@tanstack/react-query'
 import { MailCheck, RotateCw } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
+import { LinkedText } from '@/components/message'
 import { AppSelect } from '@/components/pickers'
 import { KeyText } from '@/components/key-text'
 import { PartitionLink } from '@/components/links'
@@ -49,7 +50,7 @@ export function DeadLettersPage(): ReactNode {
     {
       header: 'Last error',
       className: 'w-2/3 max-w-0 truncate max-sm:hidden',
-      cell: lastErrorOf,
+      cell: (letter) => <LinkedText text={lastErrorOf(letter) ?? ''} app={letter.partition.split('/')[0]} />,
     },
     { header: 'Kept in', className: besideDetail, cell: ({ partition }) => <PartitionLink partition={partition} /> },
     { header: 'Attempts', align: 'right', className: besideDetail, cell: ({ attempts }) => attempts.length },

@@ -71,7 +71,7 @@ export function LetterDetail({ letter, onClose }: { letter: DeadLetter; onClose:
                   <span className="font-medium text-ink">Attempt {index + 1}</span> · <Timestamp at={at} />
                   {previous && ` · ${formatDuration(at - previous.at)} later`}
                 </p>
-                <WireErrorDetail error={error} />
+                <WireErrorDetail error={error} app={letter.partition.split('/')[0]} />
               </li>
             )
           })}

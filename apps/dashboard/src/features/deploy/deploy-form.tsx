@@ -2,6 +2,7 @@
 import type { AppStatus, DeployPlan } from '@ripstop/core'
 import { skipToken, useQuery } from '@tanstack/react-query'
 import { useState, type FormEvent, type ReactNode } from 'react'
+import { LinkedText } from '@/components/message'
 import { ActionButton } from '@/components/ui/button'
 import { Field, Input } from '@/components/ui/form'
 import { ErrorNotice, Loading, Notice } from '@/components/ui/states'
@@ -113,7 +114,7 @@ export function DeployForm({ app, initialSource, onStarted }: DeployFormProps): 
             ) : plan.data ? (
               <Changes plan={plan.data} />
             ) : plan.error ? (
-              <ErrorNotice error={plan.error} />
+              <ErrorNotice error={plan.error} app={options.name} />
             ) : (
               <p className="text-muted">{isAdmin ? 'Choose the code to see its plan.' : READ_ONLY_HINT}</p>
             )}
@@ -122,7 +123,7 @@ export function DeployForm({ app, initialSource, onStarted }: DeployFormProps): 
       </div>
       {failure && (
         <Notice tone="error" title="It did not start">
-          {failure.message}
+          <LinkedText text={failure.message} app={lastPlan?.app} />
         </Notice>
       )}
       <ActionButton type="submit" variant="primary" className="self-end" disabled={!isReady} isBusy={start.isPending}>

@@ -2,6 +2,7 @@
 import type { RouterInputs } from '@ripstop/control/types'
 import { useQuery } from '@tanstack/react-query'
 import { Fragment, useState, type ReactNode } from 'react'
+import { LinkedText } from '@/components/message'
 import { NodeSelect, PartitionSelect } from '@/components/pickers'
 import { roleLabel } from '@/components/status'
 import { ActionDialog } from '@/components/ui/dialog'
@@ -199,7 +200,9 @@ function ConfirmDestruction({
       onSubmit={() => inject.submit({ ...input, isConfirmed: true })}
       onClose={onClose}
     >
-      <Notice tone="error">{warning}</Notice>
+      <Notice tone="error">
+        <LinkedText text={warning} />
+      </Notice>
     </ActionDialog>
   )
 }

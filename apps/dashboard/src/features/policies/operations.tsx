@@ -3,6 +3,7 @@ import type { OperationTrace, PolicyStatus } from '@ripstop/core'
 import { CircleCheck } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
 import { NodeLink } from '@/components/links'
+import { LinkedText } from '@/components/message'
 import { Badge, type Tone } from '@/components/ui/badge'
 import { Button } from '@/components/ui/button'
 import { Card } from '@/components/ui/layout'
@@ -135,7 +136,7 @@ function Waterfall({ trace }: { trace: OperationTrace }): ReactNode {
                   {waitMs !== undefined && `, then waited ${formatDuration(waitMs)}`}
                 </span>{' '}
                 <span className="truncate text-muted" title={error}>
-                  {error}
+                  {isFailed && <LinkedText text={error} />}
                 </span>
               </p>
               <Track className="mt-1 rounded-xs bg-canvas" segments={segments} />

@@ -4,6 +4,7 @@ import { useQuery } from '@tanstack/react-query'
 import { RefreshCw } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { NodeLink, PartitionLink } from '@/components/links'
+import { LinkedText } from '@/components/message'
 import { RoleBadge } from '@/components/status'
 import { Badge } from '@/components/ui/badge'
 import { Button } from '@/components/ui/button'
@@ -81,7 +82,10 @@ function ReplicaResult({ replica, replicas }: { replica: Replica; replicas: Repl
   if (replica.error !== undefined) {
     return (
       <span className="block min-w-48 whitespace-normal">
-        <Badge tone="warning">No answer</Badge> <span className="text-xs text-muted">{replica.error}</span>
+        <Badge tone="warning">No answer</Badge>{' '}
+        <span className="text-xs text-muted">
+          <LinkedText text={replica.error} />
+        </span>
       </span>
     )
   }

@@ -169,7 +169,7 @@ function Transcript({ spans, range, horizon }: { spans: HookSpan[]; range: Range
       {failed?.error && (
         <div className="border-t p-3">
           <CodeBlock className="max-h-32 bg-error-soft">
-            {failed.hook}: {failed.error.stack ?? failed.error.message}
+            {failed.hook}: <LinkedText text={failed.error.stack ?? failed.error.message} />
           </CodeBlock>
         </div>
       )}
