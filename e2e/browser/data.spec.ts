@@ -65,6 +65,33 @@ test('the lock view names waiter and holder, aborts the holder, and draws a dead
     await expect(cycle).toContainText(text)
 })
 
+test('errors in a plot lead to the method that threw, and names in its error are links', async ({ page, cluster }) => {
+  const message = `node-1 lost \`lab/Counter/1\` and lab/Mirror/0 of lab ${MARKUP}`
+  const sources = page.getByRole('list', { name: 'Errors by service' })
+  await expect(page.getByRole('figure', { name: 'Calls per second' })).toBeVisible()
+  await expect(sources).toBeHidden()
+  await cluster.post('lab/actors/Counter/alice/refuse')
+  await cluster.post('lab/services/Store/fail', [message])
+  await expect(sources).toContainText('1 error in lab/Counter')
+  await link(sources.getByRole('listitem').filter({ hasText: '1 error in lab/Store' }), 'What it threw').click()
+
+  const line = rows(page, 'Log lines')
+  await expect(line).toContainText(`Store.fail threw: ${message}`)
+  await expect(line).toHaveCount(1)
+  await expect(link(line, 'lab/Mirror/0').first()).toHaveAttribute('href', '/partition?id=lab/Mirror/0')
+  await button(line, /:/).click()
+  await expect(dialog(page)).toContainText(message)
+  await page.keyboard.press('Escape')
+
+  await page.getByRole('tab', { name: 'Call' }).click()
+  const result = await callMethod(page, 'fail', [message])
+  await expect(result).toContainText(message)
+  await expect(result.getByRole('link')).toHaveText(['node-1', 'lab/Counter/1', 'lab/Mirror/0', 'lab'])
+  await expect(page.locator('img[src="x"]')).toHaveCount(0)
+  await link(result, 'node-1').click()
+  await expect(heading(page)).toHaveText('node-1')
+})
+
 test('an actor is found by id, called, watched, deactivated and deleted', async ({ page, cluster }) => {
   await cluster.post('lab/actors/Counter/alice/add', [2])
   await visit(page, 'Actors')

@@ -44,6 +44,10 @@ const Store = defineStatefulService({
       })
     },
 
+    fail(_ctx, message: string) {
+      throw new Error(message)
+    },
+
     /** Keeps the key locked until its transaction is aborted. */
     async hold(ctx, key: string) {
       const items = await itemsOf(ctx)

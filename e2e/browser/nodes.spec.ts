@@ -51,6 +51,7 @@ test('a move against the placement is refused until that is ignored', async ({ p
   await field(page, 'To').selectOption('node-2')
   await button(dialog(page), 'Move').click()
   await expect(dialog(page).getByRole('alert')).toContainText('placement')
+  await expect(link(dialog(page).getByRole('alert'), 'node-2')).toHaveAttribute('href', '/nodes?node=node-2')
   await field(page, /^Ignore/).check()
   await button(dialog(page), 'Move').click()
   await expect(stat(page, 'Primary')).toHaveText('node-2')

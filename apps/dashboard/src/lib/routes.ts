@@ -24,6 +24,7 @@ export const routes = {
     tab?: 'services' | 'call' | 'parameters' | 'logs'
     service?: string
     level?: LogLine['level']
+    text?: string
   }>('/app'),
   upgrade: route<{ app: string; id?: string; code?: 'current' }>('/upgrade'),
   partition: route<{ id: string; last?: string }>('/partition'),

@@ -28,6 +28,8 @@ export interface EventFilter extends Place {
 }
 
 export interface LogFilter extends Place {
+  /** As `app/Service`. */
+  service?: string
   /** This level or worse. */
   level?: LogLine['level']
   search?: string
@@ -71,7 +73,13 @@ export function useLogs(filter: LogFilter): LiveList<StoredLog> & { dropped: num
     key: filter,
     topic: 'logs',
     load: (): Promise<StoredLog[]> => api.logs.query({ ...filter, limit: MAX_LOG_LINES }),
-    pick: ({ logs }) => logs.filter((line) => matches(line, filter) && isAtLeast(LOG_LEVELS, line.level, filter.level)),
+    pick: ({ logs }) =>
+      logs.filter(
+        (line) =>
+          matches(line, filter) &&
+          (filter.service === undefined || line.partition?.startsWith(`${filter.service}/`)) &&
+          isAtLeast(LOG_LEVELS, line.level, filter.level),
+      ),
     position: (line) => line.id,
     trim: (lines) => lines.slice(-MAX_LOG_LINES),
   })

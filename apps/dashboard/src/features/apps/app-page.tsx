@@ -75,7 +75,7 @@ export function AppPage(): ReactNode {
           { id: 'services', label: 'Services', content: <Services app={app} /> },
           { id: 'call', label: 'Call', content: <Call app={app} /> },
           { id: 'parameters', label: 'Parameters', content: <Parameters app={app} /> },
-          { id: 'logs', label: 'Logs', content: <Logs app={app.name} /> },
+          { id: 'logs', label: 'Logs', content: <Logs app={app} /> },
         ]}
       />
     </Page>

@@ -1,7 +1,8 @@
 'use client'
 import type { StoredLog } from '@ripstop/control/types'
+import type { AppStatus } from '@ripstop/core'
 import type { ReactNode } from 'react'
-import { NodeLink, PartitionLink } from '@/components/links'
+import { NodeLink, PartitionLink, TextLink } from '@/components/links'
 import { LinkedText } from '@/components/message'
 import { NodeSelect } from '@/components/pickers'
 import { Badge } from '@/components/ui/badge'
@@ -15,6 +16,7 @@ import { Empty, Loaded } from '@/components/ui/states'
 import type { Column } from '@/components/ui/table'
 import { Timestamp } from '@/components/ui/time'
 import { formatPreciseTime, plural } from '@/lib/format'
+import { routes } from '@/lib/routes'
 import { useDebounced } from '@/lib/use-debounced'
 import { useUrlState } from '@/lib/use-url-state'
 import { LOG_LEVELS, useLogs } from '@/live/history'
@@ -89,10 +91,16 @@ const COLUMNS: Column<StoredLog>[] = [
   { header: 'Node', className: 'max-md:hidden', cell: ({ node }) => node && <NodeLink node={node} /> },
 ]
 
-export function Logs({ app }: { app: string }): ReactNode {
+export function Logs({ app: { name: app, services } }: { app: AppStatus }): ReactNode {
   const [query, setQuery] = useUrlState()
   const level = LOG_LEVELS.find((candidate) => candidate === query.level)
-  const logs = useLogs({ app, level, node: query.node, search: useDebounced(query.text?.trim()) })
+  const logs = useLogs({
+    app,
+    service: query.service && `${app}/${query.service}`,
+    level,
+    node: query.node,
+    search: useDebounced(query.text?.trim()),
+  })
   return (
     <Card
       title="Live logs"
@@ -105,6 +113,13 @@ export function Logs({ app }: { app: string }): ReactNode {
       actions={
         <>
           <SearchInput label="Search logs" value={query.text} onChange={(text) => setQuery({ text })} />
+          <Select
+            aria-label="Service"
+            placeholder="All services"
+            value={query.service}
+            options={services.map(({ name }) => name)}
+            onChange={(service) => setQuery({ service })}
+          />
           <Select
             aria-label="Level"
             placeholder="Any level"
@@ -129,7 +144,10 @@ export function Logs({ app }: { app: string }): ReactNode {
             maxHeight="60vh"
             empty={
               <Empty title="No log lines match">
-                What the app writes with <Code>ctx.log</Code> appears here.
+                What the app writes with <Code>ctx.log</Code> appears here, and what its methods throw at their callers.
+                For calls that never ran, see its{' '}
+                <TextLink href={routes.events({ app, severity: 'warning' })}>events</TextLink>, and for sends and
+                reminders its <TextLink href={routes.deadLetters({ app })}>dead letters</TextLink>.
               </Empty>
             }
           />

@@ -6,11 +6,14 @@ import { Card, Stat } from '@/components/ui/layout'
 import { Loaded } from '@/components/ui/states'
 import { formatCompact, formatDuration, formatPercent } from '@/lib/format'
 import type { LiveList } from '@/live/use-live-list'
+import { ErrorSources } from './error-sources'
 import { trafficPoints, type Traffic } from './traffic'
 
 const ERRORS: Series = { key: 'errors', label: 'Errors', color: 'var(--color-error)' }
 
-const PLOTS = {
+type PlotName = 'calls' | 'throughput' | 'latency' | 'errors'
+
+const PLOTS: Record<PlotName, { title: string; format: (value: number) => string; series: Series[] }> = {
   calls: { title: 'Calls per second', format: formatCompact, series: [{ key: 'calls', label: 'Calls' }, ERRORS] },
   throughput: {
     title: 'Throughput per second',
@@ -32,7 +35,7 @@ const PLOTS = {
 }
 
 interface TrafficChartProps {
-  plot: keyof typeof PLOTS
+  plot: PlotName
   frames: Omit<LiveList<MetricsFrame>, 'error'> & { error: { message: string } | null }
   service?: string
   from?: number
@@ -59,15 +62,18 @@ const Plot = memo(function Plot({
   const { title, format, series } = PLOTS[plot]
   const points = useMemo(() => trafficPoints(frames, service), [frames, service])
   return (
-    <TimeSeriesChart
-      label={title}
-      points={points}
-      series={series}
-      format={format}
-      isLogarithmic={plot === 'latency'}
-      syncId="traffic"
-      {...view}
-    />
+    <>
+      <TimeSeriesChart
+        label={title}
+        points={points}
+        series={series}
+        format={format}
+        isLogarithmic={plot === 'latency'}
+        syncId="traffic"
+        {...view}
+      />
+      {series.includes(ERRORS) && <ErrorSources frames={frames} service={service} />}
+    </>
   )
 })
 
