@@ -65,6 +65,37 @@ test('the lock view names waiter and holder, aborts the holder, and draws a dead
     await expect(cycle).toContainText(text)
 })
 
+test('a deadlock stays listed, once, after its primary has moved', async ({ page, cluster }) => {
+  await cluster.post('lab/services/Store/cross')
+  await visit(page, 'Locks')
+  const deadlocks = card(page, 'Recent deadlocks')
+  await expect(deadlocks).toContainText('Victim')
+  await expect(rows(page, 'Recent deadlocks')).toHaveCount(1)
+
+  await link(deadlocks, 'lab/Store/0').click()
+  await expect(stat(page, 'Primary')).toHaveText(/^node-/)
+  const before = await stat(page, 'Primary').innerText()
+  await button(page, 'Move primary').click()
+  await expect(stat(page, 'Primary')).toHaveText(new RegExp(`^(?!${before})node-`))
+  await visit(page, 'Locks')
+  await expect(deadlocks).toContainText(/Store\.cross.*waits for.*From its event/)
+  await expect(rows(page, 'Recent deadlocks')).toHaveCount(1)
+})
+
+test('a deadlock between actors is shown with the locks, and leads to its cycle', async ({ page, cluster }) => {
+  await visit(page, 'Locks')
+  const deadlocks = card(page, 'Recent deadlocks')
+  await expect(deadlocks).toContainText('No recent deadlocks')
+  await Promise.all([
+    cluster.post('lab/actors/Mirror/left/face', ['right']),
+    cluster.post('lab/actors/Mirror/right/face', ['left']),
+  ])
+  await expect(deadlocks).toContainText('lab/Mirror had 1 deadlock')
+  await expect(deadlocks).not.toContainText('No recent deadlocks')
+  await link(deadlocks, 'See logs').click()
+  await expect(rows(page, 'Log lines')).toContainText('Mirror.face threw: These wait for each other')
+})
+
 test('errors in a plot lead to the method that threw, and names in its error are links', async ({ page, cluster }) => {
   const message = `node-1 lost \`lab/Counter/1\` and lab/Mirror/0 of lab ${MARKUP}`
   const sources = page.getByRole('list', { name: 'Errors by service' })

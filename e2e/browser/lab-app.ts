@@ -98,12 +98,21 @@ const Counter = defineActor({
   onReminder() {},
 })
 
+const facing = new Set<string>()
+
 const Mirror = defineActor({
   name: 'Mirror',
   partitions: 1,
   methods: {
     async reflect(ctx, id: string): Promise<void> {
       await ctx.actor(Counter, id).nap(5)
+    },
+
+    /** Calls the other once that is in a turn of this method too, so that each waits for the other. */
+    async face(ctx, other: string): Promise<void> {
+      facing.add(String(ctx.id))
+      while (!facing.has(other)) await ctx.sleep(10)
+      await ctx.actor(Mirror, other).reflect(other)
     },
   },
 })

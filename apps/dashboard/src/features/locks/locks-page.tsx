@@ -1,5 +1,5 @@
 'use client'
-import type { ServiceSample } from '@ripstop/core'
+import type { MetricsFrame, ServiceSample } from '@ripstop/core'
 import { useQuery } from '@tanstack/react-query'
 import { useState, type ReactNode } from 'react'
 import { AppSelect } from '@/components/pickers'
@@ -20,7 +20,9 @@ import { serverTimeOf } from '@/live/server-clock'
 import { useCluster } from '@/live/status'
 import { trpc } from '@/live/trpc'
 import { useCommand } from '@/live/use-command'
-import { DeadlocksCard, HotKeysCard } from './contention'
+import type { LiveList } from '@/live/use-live-list'
+import { DeadlocksCard } from './deadlocks'
+import { HotKeysCard } from './hot-keys'
 import { TransactionTableCard, WaitGraphCard, WaitTableCard, type OpenTransaction } from './live-waits'
 
 function ratePlot(label: string, color: string, count: (sample: ServiceSample) => number): Plot {
@@ -42,6 +44,7 @@ export function LocksPage(): ReactNode {
   const { partition } = query
   const [app = query.app, service] = partition?.split('/') ?? []
   const period = usePeriod()
+  const frames = usePeriodMetrics({ app, service })
   const [isPaused, setPaused] = useState(false)
   const [aborting, setAborting] = useState<OpenTransaction>()
   const abort = useCommand(trpc.abortTransaction.mutationOptions(), { success: 'Transaction aborted' })
@@ -81,7 +84,7 @@ export function LocksPage(): ReactNode {
         </>
       }
     >
-      <LockPlots app={app} service={service} />
+      <LockPlots frames={frames} service={service} />
       <Loaded query={locks}>
         {(partitions) => {
           const live = { partitions, at: serverTimeOf(locks.dataUpdatedAt), onAbort: setAborting }
@@ -91,7 +94,13 @@ export function LocksPage(): ReactNode {
             <>
               <div className="grid grid-cols-1 gap-4 xl:grid-cols-2">
                 <WaitGraphCard {...live} />
-                <DeadlocksCard key={partition ?? app} partitions={partitions} />
+                <DeadlocksCard
+                  key={partition ?? app}
+                  filter={{ app, partition }}
+                  partitions={partitions}
+                  at={live.at}
+                  frames={frames.data ?? []}
+                />
               </div>
               <Tabs
                 label="Waits and transactions"
@@ -125,8 +134,7 @@ export function LocksPage(): ReactNode {
   )
 }
 
-function LockPlots({ app, service }: { app: string | undefined; service: string | undefined }): ReactNode {
-  const frames = usePeriodMetrics({ app, service })
+function LockPlots({ frames, service }: { frames: LiveList<MetricsFrame>; service: string | undefined }): ReactNode {
   return (
     <div>
       <div className="grid grid-cols-1 gap-4 md:grid-cols-3">
