@@ -16,7 +16,9 @@ export function Pager({ nextCursor, children }: { nextCursor: string | undefined
   if (cursor === undefined && nextCursor === undefined) return null
 
   function next(): void {
-    if (nextCursor !== undefined) cameFrom.set(nextCursor, cursor)
+    // Until a page has loaded, the one before it stays on show, and its cursor would make this page its own Previous.
+    if (nextCursor === undefined || nextCursor === cursor) return
+    cameFrom.set(nextCursor, cursor)
     setQuery({ cursor: nextCursor })
   }
 

@@ -2,6 +2,7 @@
 import type { EntryView } from '@ripstop/core'
 import { useQuery } from '@tanstack/react-query'
 import { useState, type ReactNode } from 'react'
+import { NodeLink } from '@/components/links'
 import { DetailCard, DetailSection } from '@/components/ui/detail-card'
 import { Facts } from '@/components/ui/layout'
 import { PauseButton } from '@/components/ui/pause-button'
@@ -58,7 +59,7 @@ export function EntryWatch({
               items={{
                 Key: key && <bdi className="font-mono text-xs whitespace-pre-wrap">{revealHidden(key)}</bdi>,
                 Size: entry ? formatBytes(entry.bytes) : undefined,
-                'Read from': source.node ?? 'the primary',
+                'Read from': source.node ? <NodeLink node={source.node} /> : 'the primary',
               }}
             />
             <DetailSection title="Value">

@@ -20,9 +20,7 @@ type Replica = ReplicaComparison['replicas'][number]
 /** Each replica reads all of its state for this, so it runs only when asked. */
 export function ReplicaComparisonCard({ partition }: { partition: string }): ReactNode {
   const [, setQuery] = useUrlState()
-  const comparison = useQuery(
-    trpc.compareReplicas.queryOptions({ partition }, { refetchOnWindowFocus: false, gcTime: 0 }),
-  )
+  const comparison = useQuery(trpc.compareReplicas.queryOptions({ partition }, { staleTime: 'static', gcTime: 0 }))
   const replicas = comparison.data?.replicas ?? []
   const columns: Column<Replica>[] = [
     { header: 'Node', cell: ({ node }) => <NodeLink node={node} /> },

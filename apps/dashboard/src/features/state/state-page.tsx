@@ -3,18 +3,18 @@ import type { PartitionStatus } from '@ripstop/core'
 import { Database } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { PartitionLink } from '@/components/links'
-import { roleLabel, StateBadge, Waiting } from '@/components/status'
+import { StateBadge, Waiting } from '@/components/status'
 import { LinkButton } from '@/components/ui/button'
-import { Select } from '@/components/ui/form'
 import { Card, Page } from '@/components/ui/layout'
 import { Empty, Notice } from '@/components/ui/states'
 import { Tabs } from '@/components/ui/tabs'
-import { allPartitions, keysOf, type LocatedPartition } from '@/lib/cluster'
+import { allPartitions, type LocatedPartition } from '@/lib/cluster'
 import { routes } from '@/lib/routes'
 import { useUrlState } from '@/lib/use-url-state'
 import { useCluster } from '@/live/status'
 import { CollectionBrowser } from './collection-browser'
 import { ReplicaComparisonCard } from './replica-comparison'
+import { StatePickers } from './state-pickers'
 
 export function StatePage(): ReactNode {
   const [query] = useUrlState()
@@ -26,7 +26,7 @@ export function StatePage(): ReactNode {
     <Page
       title="State"
       description="What each partition has committed. Looking takes no locks."
-      actions={chosen && <Pickers chosen={chosen} partitions={partitions} />}
+      actions={chosen && <StatePickers chosen={chosen} partitions={partitions} />}
     >
       {chosen ? <PartitionState key={chosen.partition.id} {...chosen} /> : <NoPartition id={query.partition} />}
     </Page>
@@ -83,48 +83,6 @@ function NoPrimary({ partition: { id, replicas } }: { partition: PartitionStatus
         {readable && 'A secondary can still be read. It may lack the latest writes.'}
       </Empty>
     </Card>
-  )
-}
-
-function Pickers({ chosen, partitions }: { chosen: LocatedPartition; partitions: LocatedPartition[] }): ReactNode {
-  const [query, setQuery] = useUrlState()
-  const { service, partition } = chosen
-  const anotherPartition = { node: undefined, cursor: undefined, entry: undefined }
-  return (
-    <>
-      <Select
-        aria-label="Service"
-        value={service.partitions[0]?.id}
-        options={partitions
-          .filter((each) => each.partition === each.service.partitions[0])
-          .map((each) => ({ value: each.partition.id, label: `${each.app.name}/${each.service.name}` }))}
-        onChange={(id) =>
-          setQuery({ ...anotherPartition, partition: id, collection: undefined, prefix: undefined }, { push: true })
-        }
-      />
-      {service.partitions.length > 1 && (
-        <Select
-          aria-label="Partition"
-          className="max-w-56"
-          value={partition.id}
-          options={service.partitions.map((each, index) => ({
-            value: each.id,
-            label: [`Partition ${index}`, keysOf(service, each)].filter(Boolean).join(': '),
-          }))}
-          onChange={(id) => setQuery({ ...anotherPartition, partition: id }, { push: true })}
-        />
-      )}
-      <Select
-        aria-label="Replica"
-        placeholder="Read the primary"
-        value={query.node}
-        options={partition.replicas.map(({ node, role, state }) => ({
-          value: node,
-          label: `Read ${node} (${state === 'down' ? 'down' : roleLabel(role).toLowerCase()})`,
-        }))}
-        onChange={(node) => setQuery({ partition: partition.id, node })}
-      />
-    </>
   )
 }
 
