@@ -48,6 +48,8 @@ export function DeployForm({ app, initialSource, onStarted }: DeployFormProps): 
   const plan = useQuery({
     queryKey: ['deployPlan', sourceKey(source), options, app?.upgrade?.endedAt],
     queryFn: source && isAdmin ? () => planDeploy(source, options) : skipToken,
+    // New code comes with its parameters reset, and must not be planned with those of the code before it.
+    enabled: settled === edits,
     staleTime: 'static',
     gcTime: 0,
   })
@@ -67,6 +69,7 @@ export function DeployForm({ app, initialSource, onStarted }: DeployFormProps): 
 
   function submit(event: FormEvent): void {
     event.preventDefault()
+    setFailure(undefined)
     const planned = plan.data
     if (source && planned) start.submit(source).then(() => onStarted?.(planned), setFailure)
   }
@@ -109,12 +112,12 @@ export function DeployForm({ app, initialSource, onStarted }: DeployFormProps): 
           {isUpgrade && <PolicyFields draft={policy} onChange={setPolicy} />}
           <section aria-label="What will change" aria-live="polite" className="grow rounded-md bg-canvas p-3">
             <h3 className="mb-1 text-xs font-medium">What will change</h3>
-            {plan.isFetching ? (
+            {plan.isFetching || (source && isAdmin && plan.isPending) ? (
               <Loading rows={1} />
             ) : plan.data ? (
               <Changes plan={plan.data} />
             ) : plan.error ? (
-              <ErrorNotice error={plan.error} app={options.name} />
+              <ErrorNotice error={plan.error} app={options.name} onRetry={() => void plan.refetch()} />
             ) : (
               <p className="text-muted">{isAdmin ? 'Choose the code to see its plan.' : READ_ONLY_HINT}</p>
             )}

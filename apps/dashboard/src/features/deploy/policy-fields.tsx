@@ -15,6 +15,9 @@ const DURATIONS = {
 type DurationName = keyof typeof DURATIONS
 const DURATION_NAMES = Object.keys(DURATIONS) as DurationName[]
 
+/** The health checks' times apply only when monitored. The other two end an upgrade in any mode. */
+const UNMONITORED_DURATIONS: DurationName[] = ['domainTimeoutMs', 'upgradeTimeoutMs']
+
 const MODE_HINTS: Record<UpgradePolicy['mode'], string> = {
   monitored: 'Checks health after each domain.',
   auto: 'Goes on with no health check.',
@@ -46,7 +49,7 @@ export function PolicyFields({
   draft: PolicyDraft
   onChange: (draft: PolicyDraft) => void
 }): ReactNode {
-  const isMonitored = draft.mode === 'monitored'
+  const durations = draft.mode === 'monitored' ? DURATION_NAMES : UNMONITORED_DURATIONS
   return (
     <div className="grid grid-cols-2 gap-x-4 gap-y-3">
       <Field label="Mode" hint={MODE_HINTS[draft.mode]}>
@@ -60,7 +63,7 @@ export function PolicyFields({
           ]}
         />
       </Field>
-      {isMonitored && (
+      {draft.mode !== 'manual' && (
         <Field label="If a domain fails">
           <Select
             value={draft.failureAction}
@@ -72,19 +75,18 @@ export function PolicyFields({
           />
         </Field>
       )}
-      {isMonitored &&
-        DURATION_NAMES.map((name) => {
-          const defaultMs = DEFAULT_UPGRADE_POLICY[name]
-          return (
-            <Field key={name} label={DURATIONS[name].label} hint={DURATIONS[name].hint}>
-              <DurationInput
-                placeholder={defaultMs === undefined ? 'None' : durationText(defaultMs)}
-                value={draft[name] ?? ''}
-                onChange={(text) => onChange({ ...draft, [name]: text })}
-              />
-            </Field>
-          )
-        })}
+      {durations.map((name) => {
+        const defaultMs = DEFAULT_UPGRADE_POLICY[name]
+        return (
+          <Field key={name} label={DURATIONS[name].label} hint={DURATIONS[name].hint}>
+            <DurationInput
+              placeholder={defaultMs === undefined ? 'None' : durationText(defaultMs)}
+              value={draft[name] ?? ''}
+              onChange={(text) => onChange({ ...draft, [name]: text })}
+            />
+          </Field>
+        )
+      })}
     </div>
   )
 }

@@ -28,6 +28,7 @@ export function SecretFields({
           <Input
             required
             aria-label={`Name of secret ${index + 1}`}
+            pattern=".*\S.*"
             placeholder="Name"
             className="flex-1"
             value={draft.name}

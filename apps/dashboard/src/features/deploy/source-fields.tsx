@@ -26,6 +26,7 @@ export function SourceFields({ app, source, onChange }: SourceFieldsProps): Reac
   const choice = source?.kind === 'sample' ? source.id : source?.kind === 'current' ? CURRENT : UPLOAD
 
   function choose(id: string): void {
+    setFileError(undefined)
     onChange(id === UPLOAD ? undefined : id === CURRENT ? { kind: 'current' } : { kind: 'sample', id })
   }
 
