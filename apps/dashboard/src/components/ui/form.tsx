@@ -78,7 +78,7 @@ export function DurationInput({
 }): ReactNode {
   const input = useRef<HTMLInputElement>(null)
   useEffect(() => {
-    const isReadable = value.trim() === '' || parseDuration(value) !== undefined
+    const isReadable = value === '' || parseDuration(value) !== undefined
     input.current?.setCustomValidity(isReadable ? '' : 'Give a number and a unit, such as 500ms, 5s, 2m or 1h.')
   }, [value])
   return <Input ref={input} value={value} onChange={(event) => onChange(event.target.value)} {...props} />

@@ -2,7 +2,7 @@ import type { MetricsFrame, ServiceSample } from '@ripstop/core'
 import type { ChartPoint } from '@/components/ui/chart'
 import { SECOND_MS } from '@/lib/format'
 import { LATENCY_BOUNDS_MS } from '@/lib/platform'
-import { framePoints } from './frame-points'
+import { framePoints, sumOf } from './frame-points'
 
 /** Rates are per second. A period with no call has no latency. */
 export type Traffic = { calls: number; errors: number; commits: number; p50?: number; p99?: number }
@@ -22,10 +22,9 @@ export function trafficOf(
   frames: readonly MetricsFrame[],
   isCounted: (sample: ServiceSample) => boolean = () => true,
 ): Traffic {
-  const seconds = frames.reduce((sum, frame) => sum + frame.durationMs, 0) / SECOND_MS || 1
+  const seconds = sumOf(frames, (frame) => frame.durationMs) / SECOND_MS || 1
   const samples = frames.flatMap((frame) => frame.services.filter(isCounted))
-  const sum = (count: (sample: ServiceSample) => number): number =>
-    samples.reduce((total, sample) => total + count(sample), 0)
+  const sum = (count: (sample: ServiceSample) => number): number => sumOf(samples, count)
   const buckets = Array.from({ length: LATENCY_BOUNDS_MS.length + 1 }, (_, index) =>
     sum((sample) => sample.latencyBuckets[index] ?? 0),
   )

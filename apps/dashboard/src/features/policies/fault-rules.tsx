@@ -6,9 +6,8 @@ import { ActionButton } from '@/components/ui/button'
 import { Notice } from '@/components/ui/states'
 import { RelativeTime } from '@/components/ui/time'
 import { FaultDescription } from '@/features/faults/fault-description'
+import { HealButton } from '@/features/faults/heal-button'
 import { useCluster } from '@/live/status'
-import { trpc } from '@/live/trpc'
-import { useCommand } from '@/live/use-command'
 import { FaultRuleDialog } from './fault-rule-dialog'
 
 export function AddFaultRuleButton(props: { app?: string; policy?: string }): ReactNode {
@@ -31,17 +30,9 @@ export function ActiveFaultRules({ app }: { app: string | undefined }): ReactNod
 }
 
 function RuleNotice({ rule }: { rule: ActiveFault }): ReactNode {
-  const { id, endsAt } = rule
-  const heal = useCommand(trpc.healFaults.mutationOptions())
+  const { endsAt } = rule
   return (
-    <Notice
-      tone="warning"
-      action={
-        <ActionButton size="sm" isBusy={heal.isPending} onClick={() => heal.run({ id })}>
-          Remove rule
-        </ActionButton>
-      }
-    >
+    <Notice tone="warning" action={<HealButton fault={rule}>Remove rule</HealButton>}>
       <span className="font-semibold">Fault rule:</span> <FaultDescription active={rule} />
       {endsAt !== undefined && (
         <span className="text-muted">

@@ -3,7 +3,6 @@ import type { OperationTrace, PolicyStatus } from '@ripstop/core'
 import { CircleCheck } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
 import { NodeLink } from '@/components/links'
-import { LinkedText } from '@/components/message'
 import { Badge, type Tone } from '@/components/ui/badge'
 import { Button } from '@/components/ui/button'
 import { Card } from '@/components/ui/layout'
@@ -11,9 +10,9 @@ import { RowButton } from '@/components/ui/row-button'
 import { Empty } from '@/components/ui/states'
 import { Table, type Column } from '@/components/ui/table'
 import { Timestamp } from '@/components/ui/time'
-import { Track, TrackLegend, type Segment } from '@/components/ui/track'
-import { formatDuration, humanize } from '@/lib/format'
+import { formatDuration } from '@/lib/format'
 import { useUrlState } from '@/lib/use-url-state'
+import { Waterfall } from './waterfall'
 
 const MAX_OPERATIONS = 50
 
@@ -22,8 +21,6 @@ const OUTCOMES: Record<OperationTrace['outcome'], { tone: Tone; label: string }>
   failed: { tone: 'error', label: 'Failed' },
   rejected: { tone: 'warning', label: 'Breaker open' },
 }
-
-const BARS = { Failed: 'bg-error', Backoff: 'inset-y-1 striped bg-line text-ink', Succeeded: 'bg-ok' }
 
 function Outcome({ outcome }: Pick<OperationTrace, 'outcome'>): ReactNode {
   return <Badge tone={OUTCOMES[outcome].tone}>{OUTCOMES[outcome].label}</Badge>
@@ -78,7 +75,7 @@ export function Operations({ policy }: { policy: PolicyStatus }): ReactNode {
           label="Operations"
           rows={traces.slice(0, MAX_OPERATIONS)}
           columns={columns}
-          rowKey={({ node, id }) => `${node}/${id}`}
+          rowKey={({ id }) => id}
           onRowClick={choose}
           isSelected={({ id }) => id === shown.id}
           maxHeight={330}
@@ -106,45 +103,5 @@ export function Operations({ policy }: { policy: PolicyStatus }): ReactNode {
         <Waterfall trace={shown} />
       </Card>
     </div>
-  )
-}
-
-function Waterfall({ trace }: { trace: OperationTrace }): ReactNode {
-  if (trace.attempts.length === 0) return <p className="text-muted">It ended before any attempt was made.</p>
-  const share = (at: number): number => Math.min(1, Math.max(0, (at - trace.startedAt) / Math.max(1, trace.durationMs)))
-  return (
-    <>
-      <ol aria-label="Attempts" tabIndex={0} className="mb-3 flex max-h-72 flex-col gap-2.5 overflow-y-auto">
-        {trace.attempts.map(({ startedAt, durationMs, cause, error, waitMs }, index) => {
-          const endedAt = startedAt + durationMs
-          const isFailed = error !== undefined
-          const segments: Segment[] = [
-            { from: share(startedAt), to: share(endedAt), className: isFailed ? BARS.Failed : BARS.Succeeded },
-          ]
-          if (waitMs) segments.unshift({ from: share(endedAt), to: share(endedAt + waitMs), className: BARS.Backoff })
-          return (
-            <li key={index} className="text-xs">
-              <p className="flex items-center gap-2 whitespace-nowrap">
-                <span className="font-medium">Attempt {index + 1}</span>{' '}
-                {isFailed ? (
-                  <Badge tone="error">{humanize(cause ?? 'failed')}</Badge>
-                ) : (
-                  <Badge tone="ok">Succeeded</Badge>
-                )}{' '}
-                <span className="tabular-nums">
-                  {formatDuration(durationMs)}
-                  {waitMs !== undefined && `, then waited ${formatDuration(waitMs)}`}
-                </span>{' '}
-                <span className="truncate text-muted" title={error}>
-                  {isFailed && <LinkedText text={error} />}
-                </span>
-              </p>
-              <Track className="mt-1 rounded-xs bg-canvas" segments={segments} />
-            </li>
-          )
-        })}
-      </ol>
-      <TrackLegend items={BARS} />
-    </>
   )
 }

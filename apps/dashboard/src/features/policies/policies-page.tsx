@@ -19,7 +19,8 @@ import { trpc } from '@/live/trpc'
 import { BreakerBadge } from './breaker'
 import { ActiveFaultRules, AddFaultRuleButton } from './fault-rules'
 import { budgetLeftOf, totalsOf, type PolicyTotals } from './policy-metrics'
-import { describeRetries, PolicyBadges, PolicyPage } from './policy-page'
+import { PolicyPage } from './policy-page'
+import { describeRetries, PolicyBadges } from './policy-summary'
 
 export function PoliciesPage(): ReactNode {
   const [{ app, policy: name }, setQuery] = useUrlState()

@@ -19,6 +19,7 @@ import {
   type PolicyDraft,
 } from './policy-draft'
 import { PolicyPreviewCard } from './policy-preview'
+import { isOverridden } from './policy-summary'
 
 const LABELS: Record<NumberField, string> = {
   maxAttempts: 'Attempts in all',
@@ -50,15 +51,18 @@ export function PolicyEditor({ policy }: { policy: PolicyStatus }): ReactNode {
   const { settings, errors } = readDraft(draft)
   const isReadable = Object.keys(errors).length === 0
   const changes = overrideOf(settings, defined)
-  const isOverridden = Object.keys(override.settings ?? {}).length > 0
 
   function edit(change: Partial<PolicyDraft>): void {
     setError(undefined)
     setEdited({ ...draft, ...change })
   }
+  function followLive(): void {
+    setError(undefined)
+    setEdited(undefined)
+  }
   function apply(next: PolicySettings): void {
     const input = { forcedBreaker: override.forcedBreaker, settings: Object.keys(next).length > 0 ? next : undefined }
-    save.submit({ app, policy: name, override: input }).then(() => setEdited(undefined), setError)
+    save.submit({ app, policy: name, override: input }).then(followLive, setError)
   }
   function submit(event: FormEvent): void {
     event.preventDefault()
@@ -131,15 +135,15 @@ export function PolicyEditor({ policy }: { policy: PolicyStatus }): ReactNode {
               )}
             </>
           )}
-          <ErrorNotice error={error} />
+          <ErrorNotice error={error} app={app} />
           <div className="flex flex-wrap gap-2 border-t pt-4">
             <ActionButton type="submit" variant="primary" disabled={!edited || !isReadable} isBusy={save.isPending}>
               Apply
             </ActionButton>
-            <Button disabled={!edited} onClick={() => setEdited(undefined)}>
+            <Button disabled={!edited} onClick={followLive}>
               Discard changes
             </Button>
-            {isOverridden && (
+            {isOverridden(policy) && (
               <ActionButton className="sm:ml-auto" disabled={save.isPending} onClick={() => apply({})}>
                 Go back to the app’s settings
               </ActionButton>

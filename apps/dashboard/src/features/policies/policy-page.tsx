@@ -2,42 +2,20 @@
 import type { PolicyStatus } from '@ripstop/core'
 import type { ReactNode } from 'react'
 import { TextLink } from '@/components/links'
-import { Badge } from '@/components/ui/badge'
 import { Page, Stat, Stats } from '@/components/ui/layout'
 import { ErrorNotice } from '@/components/ui/states'
 import { Tabs } from '@/components/ui/tabs'
 import { MetricChart, usePeriodMetrics } from '@/features/metrics/metric-chart'
 import { usePeriod } from '@/features/metrics/period'
-import { formatCompact, formatCount, formatDuration, formatPercent, humanize, plural } from '@/lib/format'
+import { formatCompact, formatCount, formatDuration, formatPercent, plural } from '@/lib/format'
 import { routes } from '@/lib/routes'
 import { BreakerCard } from './breaker'
 import { ActiveFaultRules, AddFaultRuleButton } from './fault-rules'
 import { Operations } from './operations'
 import { PolicyEditor } from './policy-editor'
-import {
-  ATTEMPTS_PLOT,
-  BUDGET_PLOT,
-  budgetLeftOf,
-  FAILURES_PLOT,
-  RETRIES_PLOT,
-  TIME_TO_SUCCESS_PLOT,
-  totalsOf,
-} from './policy-metrics'
-
-export function describeRetries({ effective: { retry } }: PolicyStatus): string {
-  return retry && retry.maxAttempts > 1
-    ? `${humanize(retry.strategy)}, ${plural(retry.maxAttempts, 'attempt')}`
-    : 'No retries'
-}
-
-export function PolicyBadges({ policy }: { policy: PolicyStatus }): ReactNode {
-  return (
-    <>
-      {policy.isBuiltIn && <Badge>Built in</Badge>}
-      {Object.keys(policy.override.settings ?? {}).length > 0 && <Badge tone="accent">Overridden</Badge>}
-    </>
-  )
-}
+import { budgetLeftOf, totalsOf } from './policy-metrics'
+import { ATTEMPTS_PLOT, BUDGET_PLOT, FAILURES_PLOT, RETRIES_PLOT, TIME_TO_SUCCESS_PLOT } from './policy-plots'
+import { describeRetries, PolicyBadges } from './policy-summary'
 
 /** `error` is that of the latest refresh, whose last answer stays on show. */
 export function PolicyPage({ policy, error }: { policy: PolicyStatus; error: { message: string } | null }): ReactNode {
@@ -93,10 +71,10 @@ function Activity({ policy }: { policy: PolicyStatus }): ReactNode {
         <Stat label="Calls" hint="in this period">
           {frames.data ? formatCount(operations) : '–'}
         </Stat>
-        <Stat label="Failed in the end" hint={plural(failed, 'call')}>
+        <Stat label="Failed in the end" hint={frames.data && plural(failed, 'call')}>
           {operations > 0 ? formatPercent(failed / operations) : '–'}
         </Stat>
-        <Stat label="Retries per call" hint={plural(retries, 'retry', 'retries')}>
+        <Stat label="Retries per call" hint={frames.data && plural(retries, 'retry', 'retries')}>
           {retriesPerCall === undefined ? '–' : formatCompact(retriesPerCall)}
         </Stat>
         <Stat label="Time to success" hint="mean, with retries">
