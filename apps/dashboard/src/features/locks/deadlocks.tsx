@@ -38,8 +38,8 @@ export function DeadlocksCard({ filter, partitions, at, frames }: DeadlocksCardP
       title="Recent deadlocks"
       description="A cycle is found at once, and broken by failing one transaction."
       actions={
-        <LinkButton size="sm" variant="ghost" href={routes.events({ ...filter, type: 'deadlocks' })}>
-          Events
+        <LinkButton size="sm" href={routes.events({ ...filter, type: 'deadlocks' })}>
+          See events
         </LinkButton>
       }
     >

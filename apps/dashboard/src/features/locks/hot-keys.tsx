@@ -63,7 +63,11 @@ export function HotKeysCard({ partitions }: { partitions: PartitionLocks[] }): R
         columns={columns}
         rowKey={(row) => row.partition + lockName(row)}
         maxHeight={384}
-        empty={<Empty icon={<CircleCheck />} title="No key has been waited for" />}
+        empty={
+          <Empty icon={<CircleCheck />} title="No key has been waited for">
+            The counts start again when a primary moves.
+          </Empty>
+        }
       />
     </Card>
   )
