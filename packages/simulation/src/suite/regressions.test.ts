@@ -108,3 +108,28 @@ test('a node that is stopped while it reads its files does not act on the map', 
     expect(await cluster.actor(Counter, 'a').add(0)).toBe(1)
   })
 })
+
+test("an operator's move waits for one that the balancer has begun", async () => {
+  const Sleeper = defineActor({ name: 'Sleeper', partitions: 6, methods: { nap: (ctx) => ctx.sleep(3_000) } })
+  await simulate({ app: defineApp({ name: 'shop', version: '1', actors: [Sleeper] }), nodes: 3 }, async (cluster) => {
+    await cluster.faults.crashNode('node-0')
+    await cluster.sleep(2_000)
+    await cluster.faults.startNode('node-0')
+    const naps = []
+    let balanced
+    for (let round = 0; round < 200 && !balanced; round++) {
+      naps.push(cluster.actor(Sleeper, `a${round}`).nap())
+      await cluster.sleep(100)
+      const { partitions } = (await cluster.api.status()).apps[0].services[0]
+      balanced = partitions.find(({ waiting }) => waiting?.for.includes('(balancing)'))
+    }
+    await cluster.wait(cluster.api.movePrimary({ partition: balanced.id }))
+    await cluster.sleep(500)
+    expect(
+      cluster.events.findLast(({ role, partition }) => role === 'primary' && partition === balanced.id),
+    ).toMatchObject({
+      cause: 'moved by an operator',
+    })
+    await Promise.all(naps)
+  })
+})

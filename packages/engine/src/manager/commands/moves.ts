@@ -1,4 +1,4 @@
-import { MAX_REPLICAS, RipstopError, type ClusterCommands, type Operation } from '@ripstop/core'
+import { MAX_REPLICAS, RipstopError, sleep, type ClusterCommands, type Operation } from '@ripstop/core'
 import type { ReplicaRef } from '../../backend.js'
 import { includes, type PartitionRecord } from '../../membership/records.js'
 import { putApp } from '../apps/services.js'
@@ -8,6 +8,8 @@ import { pickSuccessor, spareNodes } from '../partitions/placement.js'
 import { answersOf, quorumShortfall } from '../partitions/quorum.js'
 import { firstObstacle, whyNotServing, whyNotWhole } from '../partitions/waits.js'
 import { satisfies } from '../view.js'
+
+const BALANCING_POLL_MS = 10
 
 export function requireStateful({ map, view }: ManagerContext, id: string): PartitionRecord {
   const record = map.requirePartition(id)
@@ -31,6 +33,20 @@ function requireServing(context: ManagerContext, record: PartitionRecord): Repli
     'conflict',
     `${record.id} is not ready for a move: it waits for ${whyNotServing(context, record)?.for}`,
   )
+}
+
+function isBeingBalanced(context: ManagerContext, id: string): boolean {
+  const record = requireStateful(context, id)
+  return (
+    record.cause === 'balancing' && (record.successor !== undefined || whyNotServing(context, record) !== undefined)
+  )
+}
+
+/** Nobody asked for the balancer's move or can foresee it, so it is no reason to refuse one. */
+async function outwaitBalancing(context: ManagerContext, id: string): Promise<void> {
+  const { clock, settings } = context
+  const deadline = clock.monotonic() + settings.drainTimeoutMs + 2 * settings.leaseMs
+  while (isBeingBalanced(context, id) && clock.monotonic() < deadline) await sleep(clock, BALANCING_POLL_MS)
 }
 
 function checkAvailable({ map, view, roster }: ManagerContext, record: PartitionRecord, node: string): void {
@@ -81,6 +97,7 @@ export async function movePrimary(
 ): Promise<Operation> {
   const { map, view, operations } = context
   const { to } = destination
+  if (isBeingBalanced(context, id)) await outwaitBalancing(context, id)
   const first = exempting(requireStateful(context, id), destination)
   const from = requireServing(context, first).node
   if (to === from) throw new RipstopError('conflict', `${to} is already the primary of ${id}`)
@@ -120,6 +137,7 @@ export async function moveSecondary(
 ): Promise<Operation> {
   const { map, operations } = context
   const { to } = destination
+  if (isBeingBalanced(context, id)) await outwaitBalancing(context, id)
   const record = exempting(requireStateful(context, id), destination)
   const replica = requireReplica(context, record, from)
   if (requireServing(context, record).id === replica.id)
