@@ -6,6 +6,7 @@ import { EXPIRY_SLACK_MS, type Answer, type CallMessage, type ReplyMessage, type
 import { NO_WRITES, type Batch } from '../state/writer.js'
 import { Invocation, refusal } from './invocation.js'
 import type { Primary } from './primary.js'
+import type { Numbered, Receipt } from './receipts.js'
 import { ThrowLog } from './throw-log.js'
 import { startSpan } from './tracing.js'
 
@@ -25,6 +26,7 @@ export class IncomingCall extends Invocation {
   answer: Answer | undefined = undefined
   /** Calls with the same id that came by another way while this one ran. */
   twins: IncomingCall[] | undefined = undefined
+  private readonly numbered: Numbered | undefined
   private readonly startedAt: number
   private readonly span: Omit<Span, 'durationMs'> | undefined = undefined
 
@@ -51,6 +53,7 @@ export class IncomingCall extends Invocation {
     this.mayHaveRun = isRetry || call.identity !== 'router'
     // Another copy of it may still come, and must find what this one returned, even if it changed nothing.
     this.needsReceipt = call.identity === 'key' || call.identity === 'parent' || call.caller?.isRetry === true
+    this.numbered = call.identity === 'router' ? message : call.caller
     this.startedAt = host.clock.monotonic()
     if (call.traceparent !== undefined)
       [this.traceparent, this.span] = startSpan(host, call.traceparent, this.name, now)
@@ -62,8 +65,7 @@ export class IncomingCall extends Invocation {
     if (!outcome.isOk && outcome.isThrown) this.calls.throwLog.note(primary.host, this.name, outcome.error)
     if (changes || (this.needsReceipt && hasRun)) {
       const batch = changes ?? primary.writer.begin()
-      primary.receipts.write(batch, this.id, this.expiresAt, this.fingerprint, this.attempt, outcome)
-      if (this.actor === undefined && outcome.isOk) primary.receipts.forgetSteps(batch, this.id)
+      this.writeReceipt(batch, outcome)
       this.onProgress(batch, outcome.isOk ? outcome.value.length : 0)
       batch.after((isCommitted) => {
         if (isCommitted && outcome.isOk) this.scope?.releaseCalls()
@@ -78,9 +80,12 @@ export class IncomingCall extends Invocation {
   }
 
   override onProgress(batch: Batch, addedBytes = 0): void {
-    const { call } = this.message
-    const numbered = call.identity === 'router' ? this.message : call.caller
-    if (numbered) this.calls.primary.receipts.trim(batch, numbered.session, numbered.floor, addedBytes)
+    if (this.numbered) this.calls.primary.receipts.trim(batch, this.numbered, addedBytes)
+  }
+
+  findReceipt(): Omit<Receipt, 'expiresAt'> | undefined {
+    const { receipts } = this.calls.primary
+    return this.numbered ? receipts.findNumbered(this.numbered) : receipts.find(this.id)
   }
 
   reply(answer: Answer): void {
@@ -107,6 +112,13 @@ export class IncomingCall extends Invocation {
       epoch,
       answer: this.answer,
     })
+  }
+
+  private writeReceipt(batch: Batch, outcome: CallOutcome): void {
+    const { receipts } = this.calls.primary
+    if (this.numbered) return receipts.writeNumbered(batch, this.numbered, this.expiresAt, outcome)
+    receipts.write(batch, this.id, this.expiresAt, this.fingerprint, this.attempt, outcome)
+    if (this.actor === undefined && outcome.isOk) receipts.forgetSteps(batch, this.id)
   }
 }
 
@@ -162,11 +174,11 @@ export class Calls {
     const { primary } = this
     const { identity, caller } = incoming.message.call
     const twin = this.running.get(incoming.id)
-    const receipt = twin ? undefined : primary.receipts.find(incoming.id)
+    const receipt = twin ? undefined : incoming.findReceipt()
     const mayRun = receipt !== undefined && mayRunAgain(incoming, receipt.outcome, Number(receipt.tag))
     // A nested call that threw may come back with other arguments. What it did commit is guarded by its steps.
     const earlier = twin ?? (mayRun && identity === 'parent' ? undefined : receipt)
-    if (caller && caller.sequence < primary.receipts.raiseFloor(caller.session, caller.floor)) {
+    if (caller && caller.sequence < primary.receipts.raiseFloor(caller)) {
       incoming.reply(refusal('outcomeUnknown', 'The caller has already given up on this call'))
     } else if (earlier && earlier.fingerprint !== incoming.fingerprint) incoming.reply(mismatch(incoming))
     else if (twin) {

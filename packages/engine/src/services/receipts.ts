@@ -4,8 +4,10 @@ import { EXPIRY_SLACK_MS, sessionCallId } from '../routing/messages.js'
 import { justAfter } from '../state/key-ranges.js'
 import { Op, SystemTable, type Store } from '../state/store.js'
 import type { Batch, Writer } from '../state/writer.js'
+import { findInGroups, ReceiptGroup } from './receipt-group.js'
 
-// Rows: `ID` is a call's receipt, `ID#…` a step of a service call, and `SESSION!` a session's floor.
+// Rows: `ID` is a call's receipt, `ID*` those of several numbered calls, `ID#…` a step of a service call, and
+// `SESSION!` a session's floor.
 // Every value is `EXPIRY|FINGERPRINT|TAG|OUTCOME`.
 
 export interface Receipt {
@@ -22,6 +24,15 @@ interface SessionFloor {
   written: number
   unreleasedBytes: number
   expiresAt: number
+  /** The receipts that are being gathered for the open batch. */
+  group: ReceiptGroup | undefined
+}
+
+/** A call that has a number in its caller's session. */
+export interface Numbered {
+  session: string
+  sequence: number
+  floor: number
 }
 
 const TABLE = SystemTable.receipts
@@ -55,6 +66,11 @@ export class Receipts {
     return row === undefined ? undefined : parse(row)
   }
 
+  findNumbered({ session, sequence }: Numbered): Omit<Receipt, 'expiresAt'> | undefined {
+    const result = findInGroups(this.store.rows(TABLE), session, sequence)
+    return result === undefined ? undefined : { fingerprint: '', tag: '0', outcome: outcomeOf(result) }
+  }
+
   /** By the part of the row's name after `#`. */
   stepsOf(id: string): Map<string, Receipt> {
     const rows = this.store.rows(TABLE).scan({ from: `${id}#`, to: `${id}$` })
@@ -69,11 +85,23 @@ export class Receipts {
     tag: string | number,
     outcome = NO_OUTCOME,
   ): void {
-    const result = outcome.isOk ? `v${outcome.value}` : `e${JSON.stringify(withoutStacks(outcome.error))}`
     // In whole seconds, which keeps the row short and the number a small integer.
-    batch.add(Op.set, TABLE, row, `${Math.ceil(expiresAt / 1_000).toString(36)}|${fingerprint}|${tag}|${result}`)
+    const expiry = Math.ceil(expiresAt / 1_000).toString(36)
+    batch.add(Op.set, TABLE, row, `${expiry}|${fingerprint}|${tag}|${resultOf(outcome)}`)
     if (expiresAt < this.earliestExpiry) this.earliestExpiry = expiresAt
     this.writtenSinceTick++
+  }
+
+  writeNumbered(batch: Batch, { session, sequence }: Numbered, expiresAt: number, outcome: CallOutcome): void {
+    const entry = this.floorOf(session)
+    if (!entry.group?.takes(batch, sequence)) {
+      const group = (entry.group = new ReceiptGroup(batch, session, sequence))
+      batch.beforeSeal(() => {
+        entry.group = undefined
+        this.write(batch, group.row, group.expiresAt, '', '', { isOk: true, value: group.lines })
+      })
+    }
+    entry.group.add(sequence, expiresAt, resultOf(outcome))
   }
 
   forgetSteps(batch: Batch, id: string): void {
@@ -81,13 +109,13 @@ export class Receipts {
   }
 
   /** Notes what a caller says it is done with, and gives the highest floor that it ever announced. */
-  raiseFloor(session: string, floor: number): number {
+  raiseFloor({ session, floor }: Numbered): number {
     const entry = this.floorOf(session)
     return (entry.known = Math.max(entry.known, floor))
   }
 
   /** Now and then, deletes the receipts below a session's floor. The floor stays, to refuse a late repeat. */
-  trim(batch: Batch, session: string, floor: number, addedBytes: number): void {
+  trim(batch: Batch, { session, floor }: Numbered, addedBytes: number): void {
     const entry = this.floorOf(session)
     entry.unreleasedBytes += addedBytes
     if (
@@ -142,7 +170,8 @@ export class Receipts {
     let entry = this.floors.get(session)
     if (!entry) {
       const written = Number(this.find(`${session}!`)?.tag ?? 0)
-      this.floors.set(session, (entry = { known: written, written, unreleasedBytes: 0, expiresAt: this.shortExpiry() }))
+      entry = { known: written, written, unreleasedBytes: 0, expiresAt: this.shortExpiry(), group: undefined }
+      this.floors.set(session, entry)
     }
     return entry
   }
@@ -155,10 +184,16 @@ function expiryOf(row: string): number {
 function parse(row: string): Receipt {
   const [expiry = '', fingerprint = '', tag = ''] = row.split('|', 3)
   const start = expiry.length + fingerprint.length + tag.length + 3
-  const body = row.slice(start + 1)
-  const outcome: CallOutcome =
-    row[start] === 'v'
-      ? { isOk: true, value: body }
-      : { isOk: false, isThrown: true, error: JSON.parse(body) as WireError }
-  return { expiresAt: expiryOf(row), fingerprint, tag, outcome }
+  return { expiresAt: expiryOf(row), fingerprint, tag, outcome: outcomeOf(row.slice(start)) }
+}
+
+function resultOf(outcome: CallOutcome): string {
+  return outcome.isOk ? `v${outcome.value}` : `e${JSON.stringify(withoutStacks(outcome.error))}`
+}
+
+function outcomeOf(result: string): CallOutcome {
+  const body = result.slice(1)
+  return result.startsWith('v')
+    ? { isOk: true, value: body }
+    : { isOk: false, isThrown: true, error: JSON.parse(body) as WireError }
 }

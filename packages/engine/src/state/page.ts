@@ -84,12 +84,20 @@ export class Page {
     const { offsets, arena } = this
     let low = 0
     let high = offsets.length
+    // The rows between two that start as the key does start that way too, so that part is not compared again.
+    let alikeBelow = 0
+    let alikeAbove = 0
     // Receipts, queue items and snapshots arrive in key order, so the last row is tried first.
     for (let index = high - 1; low < high; index = (low + high) >> 1) {
-      const order = compareKey(arena.buffer, offsets[index]!, key)
+      const order = compareKey(arena.buffer, offsets[index]!, key, Math.min(alikeBelow, alikeAbove))
       if (order === 0) return index
-      if (order < 0) low = index + 1
-      else high = index
+      if (order < 0) {
+        low = index + 1
+        alikeBelow = -order - 1
+      } else {
+        high = index
+        alikeAbove = order - 1
+      }
     }
     return ~low
   }
@@ -228,17 +236,17 @@ function writeText(buffer: Buffer, lengthAt: number, start: number, text: string
   else for (let at = 0; at < text.length; at++) buffer[start + at] = text.charCodeAt(at)
 }
 
-/** Negative if the row's key sorts before `key`, by UTF-16 code unit. */
-function compareKey(buffer: Buffer, offset: number, key: string): number {
+/** Negative if the row's key sorts before `key`, by UTF-16 code unit. Its size says which unit differs, from 1. */
+function compareKey(buffer: Buffer, offset: number, key: string, alike: number): number {
   const length = readLength(buffer, offset)
   const isWide = (length & 1) === 1
   const start = offset + HEADER_BYTES
   const units = length >> (isWide ? 2 : 1)
   const shared = Math.min(units, key.length)
-  for (let at = 0; at < shared; at++) {
+  for (let at = alike; at < shared; at++) {
     const unit = isWide ? buffer[start + 2 * at]! | (buffer[start + 2 * at + 1]! << 8) : buffer[start + at]!
     const difference = unit - key.charCodeAt(at)
-    if (difference !== 0) return difference
+    if (difference !== 0) return difference < 0 ? -at - 1 : at + 1
   }
-  return units - key.length
+  return Math.sign(units - key.length) * (shared + 1)
 }

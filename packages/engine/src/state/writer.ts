@@ -14,6 +14,7 @@ export class Batch {
   /** `lost` means that the role ended first: it may or may not commit under the next primary. */
   state: 'pending' | 'committed' | 'lost' = 'pending'
   private waiters: ((isCommitted: boolean) => void)[] = []
+  private finishers: (() => void)[] | undefined = undefined
 
   add(code: number, table: TableId, key: string, value = ''): void {
     this.ops.push(code, table, key, value)
@@ -23,6 +24,17 @@ export class Batch {
   /** Undefined deletes. */
   put(table: TableId, key: string, value: string | undefined): void {
     this.add(value === undefined ? Op.delete : Op.set, table, key, value)
+  }
+
+  /** For a change that is still being gathered: the callback adds it, just before the batch goes to the log. */
+  beforeSeal(callback: () => void): void {
+    ;(this.finishers ??= []).push(callback)
+  }
+
+  seal(): Ops {
+    for (const finisher of this.finishers ?? []) finisher()
+    this.finishers = undefined
+    return this.ops
   }
 
   /** Calls back at once if it is settled already. */
@@ -109,7 +121,7 @@ export class Writer {
     const batch = this.open
     if (!batch || this.holds > 0) return
     this.open = undefined
-    const { ops } = batch
+    const ops = batch.seal()
     this.leadership.append(encodeOps(ops), () => {
       this.store.applyOps(ops)
       if (!this.isClosed) this.unsettled.shift()?.settle('committed')

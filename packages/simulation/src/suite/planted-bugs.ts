@@ -54,7 +54,7 @@ export const PLANTED_BUGS: PlantedBug[] = [
     patches: [
       {
         file: 'services/calls.ts',
-        find: 'twin ? undefined : primary.receipts.find(incoming.id)',
+        find: 'twin ? undefined : incoming.findReceipt()',
         replace: 'undefined',
       },
     ],
