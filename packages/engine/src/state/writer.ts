@@ -3,6 +3,8 @@ import type { Leadership } from '../backend.js'
 import { encodeOps, Op, type Ops, type Store, type TableId } from './store.js'
 
 const FULL_BATCH_BYTES = 2 ** 20
+/** Of two operations: a change and its receipt. */
+const LONE_BATCH_SLOTS = 8
 const ORDER_EPOCH_DIGITS = 5
 const ORDER_COUNT_DIGITS = 9
 export const ORDER_LENGTH = ORDER_EPOCH_DIGITS + ORDER_COUNT_DIGITS
@@ -66,6 +68,8 @@ export class Writer {
   latest = NO_WRITES
   private open?: Batch
   private readonly unsettled: Batch[] = []
+  /** The last batch was one caller's, and none began behind it, so the next need not wait for company. */
+  private isQuiet = false
   private holds = 0
   private isClosed = false
   private orderCount = 0
@@ -89,7 +93,9 @@ export class Writer {
     else {
       this.open = batch
       this.unsettled.push(batch)
-      this.clock.defer(() => this.seal())
+      if (this.isQuiet) void Promise.resolve().then(() => this.seal())
+      else this.clock.defer(() => this.seal())
+      this.isQuiet = false
     }
     return batch
   }
@@ -124,6 +130,7 @@ export class Writer {
     const ops = batch.seal()
     this.leadership.append(encodeOps(ops), () => {
       this.store.applyOps(ops)
+      this.isQuiet = this.unsettled.length === 1 && ops.length <= LONE_BATCH_SLOTS
       if (!this.isClosed) this.unsettled.shift()?.settle('committed')
     })
   }

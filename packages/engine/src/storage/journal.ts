@@ -26,6 +26,7 @@ export interface JournalOwner {
 }
 
 const FULL_DISK_RETRY_MS = 500
+const LONE_FRAME_BYTES = 256
 const DAMAGED_FOLDER = 'damaged'
 
 /** The one log of a node, shared by all its replicas: one write and one sync for each batch. */
@@ -41,6 +42,8 @@ export class DiskJournal implements Journal {
   private waiting: (() => void)[] = []
   private syncing?: (() => void)[]
   private isFlushScheduled = false
+  /** The last frame was one small record, and none came during its sync, so the next need not wait for company. */
+  private isQuiet = false
   private isGrowing = false
 
   private checkpointSize = 0
@@ -151,7 +154,8 @@ export class DiskJournal implements Journal {
   private scheduleFlush(): void {
     if (this.isFlushScheduled || this.syncing) return
     this.isFlushScheduled = true
-    this.clock.defer(this.flush)
+    if (this.isQuiet) void Promise.resolve().then(this.flush)
+    else this.clock.defer(this.flush)
   }
 
   private readonly flush = (): void => {
@@ -177,6 +181,7 @@ export class DiskJournal implements Journal {
         segment.end += frame.length
         this.staleBytes += frame.length
         this.syncing = undefined
+        this.isQuiet = records.length === 1 && frame.length <= LONE_FRAME_BYTES && this.records.length === 0
         if (handover && captured) {
           this.segment = handover.next
           this.handover = undefined

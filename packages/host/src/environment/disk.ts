@@ -1,11 +1,14 @@
-import { constants, writeSync } from 'node:fs'
+import { constants, fdatasync, writeSync } from 'node:fs'
 import { type FileHandle, mkdir, open, readdir, readFile, rename, rm } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
+import { promisify } from 'node:util'
 import type { Disk, DiskFile } from '@ripstop/engine'
 import { unlessMissing } from '../files.js'
 
 /** Copying this much into the page cache costs less than a trip to the thread pool and back. */
 const MAX_INLINE_WRITE_BYTES = 256 * 1024
+/** It costs less than a `FileHandle`'s own, which a lone caller notices. */
+const syncData = promisify(fdatasync)
 
 /** A real folder. `durableRoot` is an ancestor that is known to be on the disk already. */
 export function createDisk(root: string, durableRoot: string): Disk {
@@ -76,11 +79,11 @@ class RealFile implements DiskFile {
         done += writeSync(this.handle.fd, bytes, done, bytes.length - done, position + done)
       }
     }
-    await this.handle.datasync()
+    await this.sync()
   }
 
   sync(): Promise<void> {
-    return this.handle.datasync()
+    return syncData(this.handle.fd)
   }
 
   truncate(size: number): Promise<void> {
