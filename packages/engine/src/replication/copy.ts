@@ -99,11 +99,7 @@ export class Copy<Machine extends StateMachine> {
 
   /** Frees applied entries that every copy has, and those that would cost more to keep than a snapshot to send. */
   trim(heldByAll: number, isSendingSnapshot = false): void {
-    const { catchUpBytes } = this
-    const limit = isSendingSnapshot
-      ? 128 * catchUpBytes
-      : catchUpBytes + Math.min(this.machine.bytes, 32 * catchUpBytes)
-    while (this.baseSequence < this.applied && (this.baseSequence < heldByAll || this.bytes > limit)) {
+    while (this.baseSequence < this.applied && (this.baseSequence < heldByAll || this.isTooLong(isSendingSnapshot))) {
       const entry = this.entries[this.head] as Entry
       this.entries[this.head++] = undefined
       this.bytes -= sizeOf(entry)
@@ -135,6 +131,12 @@ export class Copy<Machine extends StateMachine> {
       for (const { record, epoch, sequence } of tail) yield journalRecord(RecordType.entry, id, record, epoch, sequence)
       if (staged) yield* snapshot(staged)
     })()
+  }
+
+  private isTooLong(isSendingSnapshot: boolean): boolean {
+    const { bytes, catchUpBytes } = this
+    if (bytes <= catchUpBytes) return false
+    return bytes > (isSendingSnapshot ? 128 * catchUpBytes : catchUpBytes + Math.min(this.machine.bytes, 32 * catchUpBytes))
   }
 }
 

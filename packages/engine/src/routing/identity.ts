@@ -7,6 +7,7 @@ import { EXPIRY_SLACK_MS, sessionCallId, type Call, type Chain } from './message
 
 const KEY_LIFETIME_MS = 24 * 3_600_000
 const DIGEST_LENGTH = 22
+const PLACE_LENGTH = 5
 
 /** The call or turn that makes a call. */
 export interface Parent {
@@ -55,7 +56,7 @@ export function identify(
   }
   if (parent?.id !== undefined) {
     const callee = `${withoutApp(partition)}\0${actor ?? ''}\0${method}`
-    call.id = `n${digest(`${parent.id}\0${callee}\0${parent.nextOrdinal(callee)}`)}`
+    call.id = `n${placeOf(parent.id)}${digest(`${parent.id}\0${callee}\0${parent.nextOrdinal(callee)}`)}`
     call.identity = 'parent'
     call.fingerprint = digest(args)
     call.expiresAt = Math.max(call.expiresAt, parent.expiresAt)
@@ -74,6 +75,14 @@ export function identify(
       now + Math.min(request.timeoutMs ?? timeoutMs, KEY_LIFETIME_MS) + settings.callTimeoutMs + EXPIRY_SLACK_MS
   }
   return call
+}
+
+/**
+ * The end of the id of the chain's first call, which counts up if that call is numbered. The receipts of nested calls
+ * then join their table in order, which costs far less than at random places.
+ */
+function placeOf(parentId: string): string {
+  return parentId.startsWith('n') ? parentId.slice(1, 1 + PLACE_LENGTH) : parentId.slice(-PLACE_LENGTH)
 }
 
 export function decodeArguments(args: string): unknown[] {

@@ -26,12 +26,15 @@ export class Outbox {
   add(
     batch: Batch,
     partition: string,
-    message: Pick<DurableMessage, 'actor' | 'name' | 'args'> & { sender: string },
+    { actor, name, args, sender }: Pick<DurableMessage, 'actor' | 'name' | 'args'> & { sender: string },
   ): void {
     const { host, writer } = this.primary
     const target = withoutApp(partition)
     const durable: DurableMessage = {
-      ...message,
+      actor,
+      name,
+      args,
+      sender,
       id: `m${randomId(host.random, 16)}`,
       kind: 'send',
       attempts: [],

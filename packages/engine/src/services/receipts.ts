@@ -36,8 +36,9 @@ export interface Numbered {
 }
 
 const TABLE = SystemTable.receipts
-const TRIM_EVERY_CALLS = 64
 const TRIM_EVERY_BYTES = 64 * 2 ** 10
+/** What a call counts for besides its result, so that small ones are trimmed 64 at a time. */
+const CALL_BYTES = TRIM_EVERY_BYTES / 64
 const SWEEP_ROWS = 2_000
 const SWEEP_PAUSE_MS = 1_000
 const NO_OUTCOME: CallOutcome = { isOk: true, value: '' }
@@ -117,12 +118,8 @@ export class Receipts {
   /** Now and then, deletes the receipts below a session's floor. The floor stays, to refuse a late repeat. */
   trim(batch: Batch, { session, floor }: Numbered, addedBytes: number): void {
     const entry = this.floorOf(session)
-    entry.unreleasedBytes += addedBytes
-    if (
-      floor <= entry.written ||
-      (floor - entry.written < TRIM_EVERY_CALLS && entry.unreleasedBytes < TRIM_EVERY_BYTES)
-    )
-      return
+    entry.unreleasedBytes += CALL_BYTES + addedBytes
+    if (floor <= entry.written || entry.unreleasedBytes < TRIM_EVERY_BYTES) return
     entry.written = floor
     entry.unreleasedBytes = 0
     entry.expiresAt = this.shortExpiry()

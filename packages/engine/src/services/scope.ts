@@ -219,7 +219,10 @@ export abstract class Scope implements PolicyScope, Parent {
     let pending: PendingCall | undefined
     const wait = this.replay?.begin() ?? 0
     const outcome = await new Promise<CallOutcome>((resolve, reject) => {
-      pending = router.call({ ...address, method, args, traceparent: this.traceparent }, resolve, this)
+      // Spreading `address` here would take a twentieth of the call's time.
+      const { app, kind, target, key, partitionIndex } = address
+      const request = { app, kind, target, key, partitionIndex, method, args, traceparent: this.traceparent }
+      pending = router.call(request, resolve, this)
       if (!pending) return
       ;(this.outstanding ??= new Map()).set(pending, reject)
       const { expiresAt, deadlineAt } = pending.call
