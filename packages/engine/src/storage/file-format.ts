@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib'
 import { RipstopError } from '@ripstop/core'
-import type { Disk, DiskFile } from '../environment.js'
+import type { Disk } from '../environment.js'
 
 // A file is a header and then frames. The header is a line such as `ripstop log 1`, and its checksum.
 // A frame is a marker, a length, a checksum and a payload.
@@ -9,6 +9,9 @@ export const FORMAT_VERSION = 1
 export const FILE_HEADER_BYTES = 32
 export const FRAME_HEADER_BYTES = 12
 export const FRAME_MARKER = Buffer.from([0xf5, 0x52, 0x53, 0xc1])
+
+/** A log's unused space. Enough for its usual growth, which would otherwise make as much garbage as it has bytes. */
+export const ZEROS = Buffer.alloc(2 ** 22)
 
 export type FileKind = 'log' | 'checkpoint' | 'metadata' | 'blob'
 
@@ -71,20 +74,6 @@ export async function readPackedFile(disk: Disk, kind: FileKind, path: string): 
   const bytes = await disk.readFile(path).catch(() => undefined)
   if (!bytes || !hasSoundHeader(bytes, kind, path)) return undefined
   return framePayload(asBuffer(bytes).subarray(FILE_HEADER_BYTES), FILE_HEADER_BYTES)
-}
-
-/**
- * After a failed sync, Linux lets the bytes be read but never writes them again. The next recovery would vouch for
- * them, and a power loss long after would leave a hole. Writing them once more puts them back in line for a sync.
- */
-export async function rewriteAndThrow(
-  file: DiskFile,
-  position: number,
-  frame: Uint8Array,
-  syncError: unknown,
-): Promise<never> {
-  await file.write(position, frame).catch(() => undefined)
-  throw syncError
 }
 
 /** After a crash the file is as it was, or whole and new. */

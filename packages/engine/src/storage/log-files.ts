@@ -8,7 +8,7 @@ import {
   frameLength,
   framePayload,
   hasSoundHeader,
-  rewriteAndThrow,
+  ZEROS,
   type FileKind,
 } from './file-format.js'
 import { decodeRecords, encodeFrame, RecordType, SEAL, type JournalRecord } from './records.js'
@@ -19,11 +19,11 @@ export const LOG_FOLDER = 'log'
 export type LogFileKind = Extract<FileKind, 'log' | 'checkpoint'>
 
 const READ_BYTES = 4 * 2 ** 20
+const SEARCH_BYTES = 2 ** 16
 /** Small enough that encoding one frame never holds up a call for long. */
 const CHECKPOINT_FRAME_BYTES = 128 * 2 ** 10
 /** One huge sync at the end would stall the log's own syncs behind it. */
 const CHECKPOINT_SYNC_BYTES = 4 * 2 ** 20
-const ZEROS = Buffer.alloc(2 ** 16)
 
 export function logFileName(kind: LogFileKind, number: number): string {
   return `${String(number).padStart(8, '0')}.${kind}`
@@ -81,13 +81,12 @@ export async function scanLogFile(
         else visit(record)
       }
     }
-    // A killed process leaves a last frame that is readable but not yet durable. We are about to vouch for it.
-    await file
-      .sync()
-      .catch(async (error: unknown) =>
-        rewriteAndThrow(file, lastStart, await reader.read(lastStart, end - lastStart), error),
-      )
-    return { end, size, ending: isSealed ? 'sealed' : await reader.judgeRest(end) }
+    const ending = isSealed ? 'sealed' : await reader.judgeRest(end)
+    // We are about to vouch for the last frame, which a killed process may have left readable but not durable. A sync
+    // is not enough: once one has failed, Linux never writes those bytes unless they are written again.
+    if (kind === 'log' && ending !== 'damaged')
+      await file.writeAndSync(lastStart, await reader.read(lastStart, end - lastStart))
+    return { end, size, ending }
   } finally {
     await file.close()
   }
@@ -122,8 +121,8 @@ class Reader {
   async judgeRest(start: number): Promise<FileScan['ending']> {
     // A live segment always has zeros ahead of it, so one that ends with its last frame was cut short.
     let isClean = this.size - start >= FRAME_HEADER_BYTES
-    for (let position = start; position < this.size; position += ZEROS.length - FRAME_MARKER.length) {
-      const block = await this.read(position, ZEROS.length)
+    for (let position = start; position < this.size; position += SEARCH_BYTES - FRAME_MARKER.length) {
+      const block = await this.read(position, SEARCH_BYTES)
       if (ZEROS.compare(block, 0, block.length, 0, block.length) === 0) continue
       isClean = false
       for (let at = block.indexOf(FRAME_MARKER); at !== -1; at = block.indexOf(FRAME_MARKER, at + 1)) {

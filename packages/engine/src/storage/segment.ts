@@ -1,9 +1,6 @@
 import type { Disk, DiskFile } from '../environment.js'
-import { FILE_HEADER_BYTES, FRAME_HEADER_BYTES, fileHeader, replaceFile, rewriteAndThrow } from './file-format.js'
+import { FILE_HEADER_BYTES, FRAME_HEADER_BYTES, fileHeader, replaceFile, ZEROS } from './file-format.js'
 import { LOG_FOLDER, logFileName, logFilePath } from './log-files.js'
-
-/** Enough for the usual growth, which would otherwise make as much garbage as the log has bytes. */
-const ZEROS = Buffer.alloc(2 ** 22)
 
 export function isDiskFull(error: unknown): boolean {
   return ['ENOSPC', 'EDQUOT', 'EFBIG'].includes((error as { code?: string } | undefined)?.code ?? '')
@@ -19,6 +16,8 @@ export class Segment {
   private constructor(
     readonly number: number,
     readonly file: DiskFile,
+    /** The same file. Linux reports a failed write once to each handle, so a growth must not take a frame's report. */
+    private readonly growthFile: DiskFile,
     /** Where the next frame goes. */
     public end: number,
     public size: number,
@@ -32,7 +31,8 @@ export class Segment {
   }
 
   static async open(disk: Disk, number: number, end: number, size: number): Promise<Segment> {
-    return new Segment(number, await disk.open(logFilePath('log', number)), end, size)
+    const path = logFilePath('log', number)
+    return new Segment(number, await disk.open(path), await disk.open(path), end, size)
   }
 
   /** Leaves out the zeros that must follow the last frame. */
@@ -42,13 +42,12 @@ export class Segment {
 
   /** Writes and syncs a frame at `end`, which the caller moves on. */
   writeFrame(frame: Uint8Array): Promise<void> {
-    const { file, end } = this
-    return file.writeAndSync(end, frame).catch((error: unknown) => rewriteAndThrow(file, end, frame, error))
+    return this.file.writeAndSync(this.end, frame)
   }
 
   /** Joins a growth that is under way, which may add less. */
   grow(bytes: number): Promise<void> {
-    this.growing ??= this.file
+    this.growing ??= this.growthFile
       .writeAndSync(this.size, bytes <= ZEROS.length ? ZEROS.subarray(0, bytes) : Buffer.alloc(bytes))
       .then(() => void (this.size += bytes))
       .finally(() => (this.growing = undefined))
@@ -57,6 +56,6 @@ export class Segment {
 
   async close(): Promise<void> {
     await this.growing?.catch(() => undefined)
-    await this.file.close()
+    await Promise.all([this.file.close(), this.growthFile.close()])
   }
 }

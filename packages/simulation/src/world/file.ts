@@ -96,7 +96,10 @@ export class VirtualFile {
     persistRange(0, end)
     if (fate === 'garbled' && bytes) {
       const noise = Uint8Array.from({ length: Math.min(length - end, SECTOR_BYTES) }, () => dice.below(256))
-      this.durable.write(position + end, noise.length, noise)
+      // A disk writes whole sectors, so any append relies on this: bytes that a write leaves as they were survive it.
+      const before = this.durable.read(position + end, noise.length)
+      const garbled = noise.map((byte, at) => (before[at] === bytes[end + at] ? (before[at] as number) : byte))
+      this.durable.write(position + end, garbled.length, garbled)
     }
   }
 }
