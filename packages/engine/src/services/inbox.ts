@@ -4,7 +4,8 @@ import { countCall } from '../membership/telemetry.js'
 import type { CallOutcome } from '../routing/front.js'
 import { SystemTable } from '../state/store.js'
 import { ORDER_LENGTH, type Batch } from '../state/writer.js'
-import { DURABLE_WORK_LIFETIME_MS, Invocation } from './invocation.js'
+import { Invocation } from './invocation.js'
+import { lastingExpiry } from './lasting-receipts.js'
 import type { Primary } from './primary.js'
 
 /** Work that is retried until it succeeds or is parked: a `send`, or one firing of a reminder. */
@@ -42,7 +43,7 @@ export abstract class DurableInvocation extends Invocation {
     this.actor = message.actor
     this.attempt = message.attempt
     this.isForced = message.isForced === true
-    this.expiresAt = now + DURABLE_WORK_LIFETIME_MS
+    this.expiresAt = lastingExpiry(now)
   }
 }
 

@@ -16,9 +16,6 @@ import type { Batch } from '../state/writer.js'
 import type { Redactor } from './replica-host.js'
 import type { Scope } from './scope.js'
 
-/** How long the receipts of a message's or a reminder's calls last, unless it finishes and releases them. */
-export const DURABLE_WORK_LIFETIME_MS = 7 * 24 * 3_600_000
-
 /** A piece of work for a primary: a call, a message, a reminder, a timer or a deactivation. */
 export abstract class Invocation {
   abstract readonly kind: TurnView['kind']

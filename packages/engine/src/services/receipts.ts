@@ -4,6 +4,7 @@ import { EXPIRY_SLACK_MS, sessionCallId } from '../routing/messages.js'
 import { justAfter } from '../state/key-ranges.js'
 import { Op, SystemTable, type Store } from '../state/store.js'
 import type { Batch, Writer } from '../state/writer.js'
+import { LastingReceipts } from './lasting-receipts.js'
 
 // Rows: `ID` is a call's receipt, `ID#…` a step of a service call, and `SESSION!` a session's floor.
 // Every value is `EXPIRY|FINGERPRINT|TAG|OUTCOME`.
@@ -34,6 +35,7 @@ const NO_OUTCOME: CallOutcome = { isOk: true, value: '' }
 /** What each call returned, kept with its changes, so that a retry gets the result instead of running again. */
 export class Receipts {
   private readonly floors = new Map<string, SessionFloor>()
+  private readonly lasting = new LastingReceipts()
   /** No row expires before this. It is unknown at first, so the first tick sweeps. */
   private earliestExpiry = 0
   private sweepCursor?: string
@@ -114,6 +116,7 @@ export class Receipts {
 
   /** Passes over the table a slice at a time, faster than rows are added, whenever something in it has expired. */
   tick(now: number): void {
+    this.lasting.tick(now)
     for (const [session, { expiresAt }] of this.floors) if (expiresAt < now) this.floors.delete(session)
     let budget = SWEEP_ROWS + 4 * this.writtenSinceTick
     this.writtenSinceTick = 0
@@ -123,7 +126,7 @@ export class Receipts {
       this.earliestExpiry = this.writer.latest.state === 'pending' ? now : Infinity
     }
     for (const [key, row] of this.store.rows(TABLE).scan({ from: this.sweepCursor })) {
-      const expiresAt = expiryOf(row)
+      const expiresAt = this.lasting.extend(expiryOf(row))
       if (expiresAt < now) this.writer.begin().add(Op.deleteIfUnchanged, TABLE, key, row.slice(0, row.indexOf('|') + 1))
       else this.earliestExpiry = Math.min(this.earliestExpiry, expiresAt)
       if (--budget > 0) continue
