@@ -14,6 +14,7 @@ import { policyCommands } from './commands/policies.js'
 import { tokenCommands } from './commands/tokens.js'
 import type { ManagerContext } from './context.js'
 import { withoutHealthy, type Health } from './health.js'
+import type { NodeRemovals } from './node-removals.js'
 import type { Elections } from './partitions/elections.js'
 import type { ReportIntake } from './report-intake.js'
 import { StatusReader } from './status.js'
@@ -25,10 +26,12 @@ interface Parts {
   health: Health
   intake: ReportIntake
   upgrades: Upgrades
+  removals: NodeRemovals
   elections: Elections
 }
 
-export function createApi(context: ManagerContext, { front, health, intake, upgrades, elections }: Parts): ClusterApi {
+export function createApi(context: ManagerContext, parts: Parts): ClusterApi {
+  const { front, health, intake, upgrades, removals, elections } = parts
   const { map, operations, clock, mode } = context
   const deployments = new Deployments(context, upgrades)
   const backups = new Backups(context)
@@ -77,7 +80,7 @@ export function createApi(context: ManagerContext, { front, health, intake, upgr
     addNode: (input) => addNode(context, input),
     drainNode: ({ node, intent }) => drainNode(context, node, intent),
     activateNode: ({ node }) => activateNode(context, node),
-    removeNode: ({ node }) => removeNode(context, node),
+    removeNode: ({ node }) => removeNode(context, removals, node),
     reportHealth: (input) => outsideReports.take(input),
 
     faultKinds: async () => injector.kinds,

@@ -30,21 +30,30 @@ export class BlobKeeper {
     return this.store.get(name)
   }
 
+  async vacate(node: string): Promise<void> {
+    const named = this.namedBlobs()
+    await this.store.vacate?.(node, (name) => named.has(name) || this.fresh.has(name))
+  }
+
   tick(): void {
     const now = this.clock.monotonic()
     if (now < this.collectAt) return
     this.collectAt = now + COLLECT_EVERY_MS
-    const named = new Set(
-      this.maps.flatMap(({ releases, partitions }) => [
-        ...[...releases.values()].map(({ bundle }) => bundle),
-        ...[...partitions.values()].flatMap(({ seed = [] }) => seed),
-      ]),
-    )
+    const named = this.namedBlobs()
     for (const [name, storedAt] of this.fresh) if (now - storedAt > GRACE_MS) this.fresh.delete(name)
     const summary = `= ${[...named, ...this.fresh.keys()].join()}`
     if (summary === this.named) return
     this.named = summary
     // Whatever is named later has been put, and so is fresh. A collection that fails is tried again.
     this.store.collect((name) => named.has(name) || this.fresh.has(name)).catch(() => (this.named = ''))
+  }
+
+  private namedBlobs(): Set<string> {
+    return new Set(
+      this.maps.flatMap(({ releases, partitions }) => [
+        ...[...releases.values()].map(({ bundle }) => bundle),
+        ...[...partitions.values()].flatMap(({ seed = [] }) => seed),
+      ]),
+    )
   }
 }

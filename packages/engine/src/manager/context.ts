@@ -1,10 +1,10 @@
 import type { Clock, EventInput, Settings } from '@ripstop/core'
-import type { BlobStore } from '../backend.js'
 import type { Environment } from '../environment.js'
 import type { Conditions } from '../faults/conditions.js'
 import type { ClusterMap } from '../membership/cluster-map.js'
 import type { Link } from '../membership/link.js'
 import type { Requests } from '../routing/requests.js'
+import type { BlobKeeper } from './blob-keeper.js'
 import type { Operations } from './operations.js'
 import type { Loads } from './partitions/placement.js'
 import type { Records } from './records.js'
@@ -37,7 +37,7 @@ export interface ManagerContext {
   readonly operations: Operations
   readonly link: Link
   readonly requests: Requests
-  readonly blobs: Pick<BlobStore, 'put' | 'get'>
+  readonly blobs: BlobKeeper
   readonly host: NodeHost | undefined
   emit(event: EventInput): void
   markStatusChanged(): void

@@ -11,9 +11,9 @@ import { Requests } from '../routing/requests.js'
 import { createApi } from './api.js'
 import { Upgrades } from './apps/upgrades.js'
 import { BlobKeeper } from './blob-keeper.js'
-import { NodeRemovals } from './commands/nodes.js'
 import type { ManagerContext, NodeHost } from './context.js'
 import { Health } from './health.js'
+import { NodeRemovals } from './node-removals.js'
 import { Operations } from './operations.js'
 import { balance } from './partitions/balancer.js'
 import { Loads } from './partitions/placement.js'
@@ -107,6 +107,7 @@ export class Manager implements ManagerContext {
       health: this.health,
       intake: this.intake,
       upgrades: this.upgrades,
+      removals: this.removals,
       elections: this.reconciler.elections,
     })
     this.lastTickAt = clock.monotonic()

@@ -20,6 +20,9 @@ interface MetadataFile {
 
 export const majorityOf = (count: number): number => Math.floor(count / 2) + 1
 
+const readBlob = (disk: Disk, name: string): Promise<Buffer | undefined> =>
+  readPackedFile(disk, 'blob', `${BLOB_FOLDER}/${name}`)
+
 export interface NodeFoldersOptions {
   diskOf(node: string): Disk
   existing: string[]
@@ -74,7 +77,7 @@ export class NodeFolders implements MetadataStore, BlobStore {
   }
 
   async get(name: string): Promise<Uint8Array> {
-    const copies = await Promise.all(this.nodes.map((node) => this.readBlob(node, name)))
+    const copies = await Promise.all(this.nodes.map((node) => readBlob(this.options.diskOf(node), name)))
     const bytes = copies.find((copy) => copy !== undefined)
     if (!bytes) throw new RipstopError('damaged', `No node folder has a sound copy of ${BLOB_FOLDER}/${name}`)
     for (const [index, node] of this.nodes.entries()) {
@@ -94,8 +97,23 @@ export class NodeFolders implements MetadataStore, BlobStore {
     await Promise.all(this.nodes.map((node) => this.inLane(node, BLOB_FOLDER, removeUnwanted)))
   }
 
-  private readBlob(node: string, name: string): Promise<Buffer | undefined> {
-    return readPackedFile(this.options.diskOf(node), 'blob', `${BLOB_FOLDER}/${name}`)
+  async vacate(leaving: string, isWanted: (name: string) => boolean): Promise<void> {
+    const lists = await Promise.all(
+      this.nodes.map((node) =>
+        this.options
+          .diskOf(node)
+          .list(BLOB_FOLDER)
+          .catch(() => []),
+      ),
+    )
+    const staying = this.nodes.filter((node) => node !== leaving)
+    for (const name of new Set(lists.flat().filter(isWanted).sort())) {
+      const file = packFile('blob', await this.get(name))
+      // Each folder takes this up after the repair that `get` began there.
+      await this.onMajority(staying, BLOB_FOLDER, async (disk) =>
+        (await readBlob(disk, name)) ? disk.syncFolder(BLOB_FOLDER) : replaceFile(disk, BLOB_FOLDER, name, file),
+      )
+    }
   }
 
   private async readLatest(): Promise<MetadataFile | undefined> {

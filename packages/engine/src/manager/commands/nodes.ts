@@ -1,6 +1,7 @@
 import { DRAIN_INTENTS, RipstopError, type ClusterCommands, type DrainIntent, type Operation } from '@ripstop/core'
-import { hasReplicaOn, intentOf, type NodeRecord, type PartitionRecord } from '../../membership/records.js'
+import { intentOf, type NodeRecord, type PartitionRecord } from '../../membership/records.js'
 import type { ManagerContext } from '../context.js'
+import { heldBy, type NodeRemovals } from '../node-removals.js'
 import { spareNodes } from '../partitions/placement.js'
 import { firstObstacle, whyNotServing, type Obstacle } from '../partitions/waits.js'
 import { servesOn } from '../status.js'
@@ -95,7 +96,7 @@ export async function activateNode(context: ManagerContext, name: string): Promi
   return context.operations.start(`Activate ${name}`)
 }
 
-export async function removeNode(context: ManagerContext, name: string): Promise<Operation> {
+export async function removeNode(context: ManagerContext, removals: NodeRemovals, name: string): Promise<Operation> {
   const { map, operations } = context
   checkOthersRemain(context, name)
   checkNoneStranded(context, name)
@@ -104,13 +105,9 @@ export async function removeNode(context: ManagerContext, name: string): Promise
     const activation = map.nodes.get(name)?.activation
     if (activation === undefined) return undefined
     if (activation !== 'removing') throw new Error(`${name} was activated again`)
-    return whyNotEmpty(context, name) ?? { for: `the cluster's records to leave ${name}` }
+    return whyNotEmpty(context, name) ?? removals.obstacleOf(name)
   }
   return operations.start(`Remove ${name}`, progress, { timeoutMs: REMOVAL_TIMEOUT_MS })
-}
-
-function heldBy({ map }: ManagerContext, name: string): PartitionRecord[] {
-  return [...map.partitions.values()].filter((record) => hasReplicaOn(record, name))
 }
 
 function whyNotEmpty(context: ManagerContext, name: string): Obstacle | undefined {
@@ -137,38 +134,6 @@ function checkRebuildable(context: ManagerContext, name: string): void {
     if (others >= view.minOf(record)) continue
     const problem = `${record.id} needs ${view.minOf(record)} replicas, and without ${name} there is a place for ${others}`
     throw new RipstopError('conflict', `${problem}. Add a node first, or lower the service's minimum`)
-  }
-}
-
-/** Deletes each node that is being removed, once it holds nothing. */
-export class NodeRemovals {
-  private isBusy = false
-
-  constructor(private readonly context: ManagerContext) {}
-
-  tick(): void {
-    const leaving = [...this.context.map.nodes.values()].find(({ name }) => this.isEmptied(name))
-    if (!leaving || this.isBusy) return
-    this.isBusy = true
-    // A removal that fails is tried again at the next tick.
-    void this.remove(leaving.name)
-      .catch(() => undefined)
-      .then(() => (this.isBusy = false))
-  }
-
-  private isEmptied(name: string): boolean {
-    return this.context.map.nodes.get(name)?.activation === 'removing' && heldBy(this.context, name).length === 0
-  }
-
-  private async remove(name: string): Promise<void> {
-    const { map, records, blobs, host } = this.context
-    // Nodes that came later may lack a bundle, and reading one copies it to them.
-    if (host) for (const { bundle } of map.releases.values()) await blobs.get(bundle)
-    if (!this.isEmptied(name)) return
-    records.put('nodes', name, undefined)
-    this.context.emit({ type: 'node', node: name, message: `${name} was removed` })
-    await records.synced()
-    await host?.eraseNode(name)
   }
 }
 
