@@ -1,5 +1,6 @@
+import { chmodSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { until } from '../process/harness.js'
+import { makeTempFolder, removeFolder, until } from '../process/harness.js'
 import { test } from '../process/scenario.js'
 import { startCollector } from './collector.js'
 import { filesWith } from './desk.js'
@@ -102,3 +103,22 @@ test('a secret reaches the app and nothing else, however careless the app is', a
   expect(leaks).toEqual([])
   expect([...filesWith(backup, TELLTALE), ...filesWith(join(cluster.data, 'control'), TELLTALE)]).toEqual([])
 })
+
+test.skipIf(process.platform === 'win32')(
+  "what a cluster and a backup store is its owner's alone, even in a folder that others can enter",
+  async ({ start, expect, onTestFinished }) => {
+    const data = makeTempFolder()
+    onTestFinished(() => removeFolder(data))
+    chmodSync(data, 0o755)
+    const cluster = await start({ data, env: { API_KEY: SECRET } })
+    await cluster.mustRun('deploy', cluster.writeApp(careless('1')), '--secret', 'API_KEY')
+    await cluster.mustRun('backup', 'sieve', '--to', join(data, 'backup'))
+    await cluster.kill()
+
+    const isOpen = (path: string): boolean => (statSync(join(data, path)).mode & 0o077) !== 0
+    expect(readdirSync(data, { recursive: true, encoding: 'utf8' }).filter(isOpen)).toEqual(['lock', 'started'])
+    const holders = filesWith(data, TELLTALE)
+    expect(holders).not.toEqual([])
+    expect(holders.filter((path) => !/nodes.node-\d.cluster.metadata/.test(path))).toEqual([])
+  },
+)

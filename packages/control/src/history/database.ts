@@ -1,4 +1,5 @@
-import { mkdir, readdir, readFile } from 'node:fs/promises'
+import { existsSync } from 'node:fs'
+import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { createClient, type Client, type Config } from '@libsql/client'
@@ -33,6 +34,8 @@ class SingleConnection extends PrismaLibSql {
 
 export async function openDatabase(file: string, migrationsFolder: string): Promise<Database> {
   await mkdir(dirname(file), { recursive: true, mode: 0o700 })
+  // SQLite would let everyone read it. Its other files take their mode from this one.
+  if (!existsSync(file)) await writeFile(file, '', { mode: 0o600 })
   const url = pathToFileURL(file).href
   const names = (await readdir(migrationsFolder)).filter((name) => /^\d+_/.test(name)).sort()
   const migrations = await Promise.all(

@@ -10,15 +10,17 @@ const MAX_INLINE_WRITE_BYTES = 256 * 1024
 /** A real folder. `durableRoot` is an ancestor that is known to be on the disk already. */
 export function createDisk(root: string, durableRoot: string): Disk {
   const at = (path: string): string => join(root, path)
+  // The files hold state and secrets, and the data folder may be one that others can enter.
+  const makeParent = (path: string): Promise<unknown> => mkdir(dirname(at(path)), { recursive: true, mode: 0o700 })
   return {
     async open(path) {
-      await mkdir(dirname(at(path)), { recursive: true })
+      await makeParent(path)
       return new RealFile(await open(at(path), constants.O_RDWR | constants.O_CREAT, 0o600))
     },
     readFile: (path) => unlessMissing(readFile(at(path))),
     list: async (folder) => ((await unlessMissing(readdir(at(folder)))) ?? []).sort(),
     async rename(from, to) {
-      await mkdir(dirname(at(to)), { recursive: true })
+      await makeParent(to)
       await rename(at(from), at(to))
     },
     remove: (path) => rm(at(path), { recursive: true, force: true }),
