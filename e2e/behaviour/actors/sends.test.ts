@@ -68,6 +68,26 @@ test('a failing send holds up only its own sender, and once it is parked the res
     expect((await api.deadLetters({})).items).toEqual([])
   }))
 
+test('the list of dead letters waits out a failover, but not a quorum loss', () =>
+  onStage(async ({ cluster, turn }) => {
+    const listed = async () => (await cluster.api.deadLetters({})).items.length
+    await turn('a', (ctx) => ctx.send(Cell, 'target').run(script(() => Promise.reject(new Error('Poison')))))
+    await cluster.until(listed)
+
+    const endElection = cluster.faults.filter('logs are slow', (_from, _to, { type }) =>
+      type.startsWith('log.') ? 500 : undefined,
+    )
+    await cluster.faults.crashNode(await cluster.primaryOf(PARTITION))
+    await cluster.sleep(100)
+    expect((await cluster.partition(PARTITION)).status).toBe('reconfiguring')
+    expect(await listed()).toBe(1)
+    endElection()
+
+    await cluster.faults.crashNode(await cluster.primaryOf(PARTITION))
+    await cluster.until(async () => (await cluster.partition(PARTITION)).status === 'quorumLoss')
+    expect(await listed()).toBe(0)
+  }))
+
 test('a retried message repeats only the calls that threw, and may pass those other arguments', () =>
   onStage(async ({ cluster, turn, count }) => {
     let attempts = 0

@@ -80,6 +80,44 @@ test.each([
   }),
 )
 
+test('chunks that were staged with an earlier manager are restored, and ones that have been deleted are missed in time', () =>
+  inLab(async (lab) => {
+    const { cluster } = lab
+    await lab.put('old', 1)
+    const { manifest, chunks } = await backUp(cluster, 'lab')
+    const stage = async () => [await Promise.all(chunks[0].map((bytes) => cluster.api.stageChunk({ bytes })))]
+    const finish = (staged) =>
+      cluster.wait(cluster.api.restore({ app: 'lab', manifest, chunks: staged, isForced: true }))
+    await lab.put('new', 2)
+    const forgotten = await stage()
+    await cluster.sleep(2_000_000)
+    await expectFailure(finish(forgotten), 'damaged')
+    expect(await lab.get('new')).toBe(2)
+
+    const staged = await stage()
+    await cluster.faults.restartManager()
+    await finish(staged)
+    expect(await lab.entries()).toEqual([['old', 1]])
+  }))
+
+test('a restore that no node could hold is refused, and the app stays', () =>
+  inLab(
+    async (lab) => {
+      const { cluster } = lab
+      await lab.put('old', 1)
+      const backup = await backUp(cluster, 'lab')
+      await cluster.wait(cluster.api.updateService({ app: 'lab', service: 'Store', placement: {} }))
+      await cluster.wait(cluster.api.removeNode({ node: 'node-3' }))
+      await expectFailure(
+        restore(cluster, backup, { isForced: true }),
+        'conflict',
+        'No node meets the placement of Store',
+      )
+      expect(await lab.entries()).toEqual([['old', 1]])
+    },
+    { nodes: 4, service: { placement: { name: 'node-3' }, replicas: { target: 1, min: 1 } } },
+  ))
+
 test('a backup is one cut across partitions, with the messages that were between them', () =>
   inLab(
     async ({ cluster }) => {

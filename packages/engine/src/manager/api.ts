@@ -4,13 +4,16 @@ import { Injector } from '../faults/injector.js'
 import type { Front } from '../routing/front.js'
 import { Backups } from './apps/backups.js'
 import { Deployments } from './apps/deployments.js'
-import { restore, stageChunk } from './apps/restore.js'
+import { restore } from './apps/restore.js'
+import { StagedChunks } from './apps/staged-chunks.js'
 import type { Upgrades } from './apps/upgrades.js'
 import { OutsideReports } from './commands/health-reports.js'
 import { inspectionCommands } from './commands/inspection.js'
-import { movePrimary, moveSecondary, recoverPartition, updateService } from './commands/moves.js'
+import { movePrimary, moveSecondary } from './commands/moves.js'
 import { activateNode, addNode, drainNode, removeNode } from './commands/nodes.js'
 import { policyCommands } from './commands/policies.js'
+import { recoverPartition } from './commands/recovery.js'
+import { updateService } from './commands/scaling.js'
 import { tokenCommands } from './commands/tokens.js'
 import type { ManagerContext } from './context.js'
 import { withoutHealthy, type Health } from './health.js'
@@ -35,6 +38,7 @@ export function createApi(context: ManagerContext, parts: Parts): ClusterApi {
   const { map, operations, clock, mode } = context
   const deployments = new Deployments(context, upgrades)
   const backups = new Backups(context)
+  const staged = new StagedChunks(context.blobs)
   const injector = new Injector(context, elections)
   const chaos = new Chaos(context, injector, health)
   const outsideReports = new OutsideReports(context, health, intake)
@@ -96,7 +100,7 @@ export function createApi(context: ManagerContext, parts: Parts): ClusterApi {
     beginBackup: ({ app }) => backups.begin(app),
     readBackup: (input) => backups.read(input),
     endBackup: async ({ id }) => backups.end(id),
-    stageChunk: ({ bytes }) => stageChunk(context, bytes),
-    restore: (input) => restore(context, deployments, input),
+    stageChunk: ({ bytes }) => staged.add(bytes),
+    restore: (input) => restore(context, deployments, staged, input),
   }
 }

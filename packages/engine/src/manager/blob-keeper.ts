@@ -30,6 +30,11 @@ export class BlobKeeper {
     return this.store.get(name)
   }
 
+  /** It was put so lately that it is kept, though no record names it. */
+  isFresh(name: string): boolean {
+    return this.fresh.has(name)
+  }
+
   async vacate(node: string): Promise<void> {
     const named = this.namedBlobs()
     await this.store.vacate?.(node, (name) => named.has(name) || this.fresh.has(name))

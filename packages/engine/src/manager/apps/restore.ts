@@ -8,28 +8,20 @@ import {
   type Operation,
 } from '@ripstop/core'
 import { partitionId } from '../../membership/records.js'
-import { countRows } from '../../state/store.js'
 import type { ManagerContext } from '../context.js'
 import { checkAppName, inspectBundle, resolveParameters } from './deploy-input.js'
 import type { Deployments } from './deployments.js'
 import { checkRoom } from './room-plan.js'
 import { checkPlaceable, deleteApp, putApp, servicesAfter } from './services.js'
+import type { StagedChunks } from './staged-chunks.js'
 
 const POSITION_TIMEOUT_MS = 2_000
-
-export async function stageChunk({ blobs }: ManagerContext, bytes: Uint8Array): Promise<string> {
-  try {
-    countRows(bytes)
-  } catch {
-    throw new RipstopError('damaged', 'A chunk of the backup cannot be read')
-  }
-  return blobs.put(bytes)
-}
 
 /** Replaces the app, if there is one, in a single change of the records. New replicas then load the chunks. */
 export async function restore(
   context: ManagerContext,
   deployments: Deployments,
+  staged: StagedChunks,
   input: Parameters<ClusterCommands['restore']>[0],
 ): Promise<Operation> {
   const { map, blobs, clock } = context
@@ -37,7 +29,7 @@ export async function restore(
   checkAppName(name)
   const { manifest, codeHash } = await inspectBundle(context, backup.bundle)
   checkWhole(manifest, backup, chunks)
-  await checkRows(context, backup, chunks)
+  await checkRows(staged, backup, chunks)
   const parameters = resolveParameters(manifest.parameters, backup.parameters, {})
   const replaced = map.apps.get(name)
   const secrets = { ...map.release(replaced?.release)?.secrets, ...input.secrets }
@@ -93,11 +85,11 @@ function checkWhole({ services }: AppManifest, { partitions }: BackupManifest, c
   throw new RipstopError('damaged', `The backup does not match its own code${missing ? `: it lacks ${missing}` : ''}`)
 }
 
-/** Reads every chunk, so that a missing one is found while the app is still there. */
-async function checkRows({ blobs }: ManagerContext, { partitions }: BackupManifest, chunks: string[][]): Promise<void> {
+/** A missing chunk must be found while the app is still there. */
+async function checkRows(staged: StagedChunks, { partitions }: BackupManifest, chunks: string[][]): Promise<void> {
   for (const [at, { service, index, rows }] of partitions.entries()) {
     let found = 0
-    for (const name of chunks[at] ?? []) found += countRows(await blobs.get(name))
+    for (const name of chunks[at] ?? []) found += await staged.rowsOf(name)
     if (found !== rows)
       throw new RipstopError('damaged', `The backup has ${found} of the ${rows} rows of ${service}/${index}`)
   }

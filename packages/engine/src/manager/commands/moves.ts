@@ -1,15 +1,11 @@
-import { MAX_REPLICAS, RipstopError, sleep, type ClusterCommands, type Operation } from '@ripstop/core'
+import { RipstopError, type Operation } from '@ripstop/core'
 import type { ReplicaRef } from '../../backend.js'
 import { includes, type PartitionRecord } from '../../membership/records.js'
-import { putApp } from '../apps/services.js'
 import type { ManagerContext } from '../context.js'
-import { mostAdvanced, type Elections } from '../partitions/elections.js'
+import type { Progress } from '../operations.js'
 import { pickSuccessor, spareNodes } from '../partitions/placement.js'
-import { answersOf, quorumShortfall } from '../partitions/quorum.js'
-import { firstObstacle, whyNotServing, whyNotWhole } from '../partitions/waits.js'
-import { satisfies } from '../view.js'
-
-const BALANCING_POLL_MS = 10
+import { quorumShortfall } from '../partitions/quorum.js'
+import { whyNotServing, whyNotWhole } from '../partitions/waits.js'
 
 export function requireStateful({ map, view }: ManagerContext, id: string): PartitionRecord {
   const record = map.requirePartition(id)
@@ -25,28 +21,6 @@ export function requireReplica({ map }: ManagerContext, record: PartitionRecord,
     'notFound',
     `${record.id} has no replica on ${node}, only on ${record.members.map((member) => member.node).join(', ')}`,
   )
-}
-
-function requireServing(context: ManagerContext, record: PartitionRecord): ReplicaRef {
-  if (record.primary && record.successor === undefined) return record.primary
-  throw new RipstopError(
-    'conflict',
-    `${record.id} is not ready for a move: it waits for ${whyNotServing(context, record)?.for}`,
-  )
-}
-
-function isBeingBalanced(context: ManagerContext, id: string): boolean {
-  const record = requireStateful(context, id)
-  return (
-    record.cause === 'balancing' && (record.successor !== undefined || whyNotServing(context, record) !== undefined)
-  )
-}
-
-/** Nobody asked for the balancer's move or can foresee it, so it is no reason to refuse one. */
-async function outwaitBalancing(context: ManagerContext, id: string): Promise<void> {
-  const { clock, settings } = context
-  const deadline = clock.monotonic() + settings.drainTimeoutMs + 2 * settings.leaseMs
-  while (isBeingBalanced(context, id) && clock.monotonic() < deadline) await sleep(clock, BALANCING_POLL_MS)
 }
 
 function checkAvailable({ map, view, roster }: ManagerContext, record: PartitionRecord, node: string): void {
@@ -88,21 +62,65 @@ function putMove(
   records.put('partitions', record.id, { ...record, ...move, pinnedUntil, cause: `moved by ${by}` })
 }
 
+interface Move {
+  description: string
+  progress: Progress
+}
+
+/**
+ * A move is planned from where the primary is. Nobody can foresee a handover or an election, so one that is under way
+ * is no reason to refuse: the operation waits until the partition serves again, and plans then.
+ */
+async function startMove(
+  context: ManagerContext,
+  id: string,
+  { to }: Destination,
+  description: string,
+  plan: (primary: ReplicaRef, hasWaited: boolean) => Move,
+): Promise<Operation> {
+  const { map, view, operations } = context
+  const record = requireStateful(context, id)
+  if (record.primary && record.successor === undefined && view.leaderOf(record)) {
+    const move = plan(record.primary, false)
+    return operations.start(move.description, move.progress)
+  }
+  if (to !== undefined) map.requireNode(to)
+  if (quorumShortfall(view, record))
+    throw new RipstopError(
+      'conflict',
+      `${id} is not ready for a move: it waits for ${whyNotServing(context, record)?.for}`,
+    )
+  let move: Move | undefined
+  return operations.start(description, () => {
+    const latest = map.requirePartition(id)
+    if (!move && latest.primary && view.isServing(latest)) move = plan(latest.primary, true)
+    return move ? move.progress() : whyNotServing(context, latest)
+  })
+}
+
+const towards = ({ to }: Destination): string => (to === undefined ? '' : ` to ${to}`)
+
 /** A node that has no replica is given one first. */
-export async function movePrimary(
+export function movePrimary(
   context: ManagerContext,
   id: string,
   destination: Destination,
   by: Mover = 'an operator',
 ): Promise<Operation> {
-  const { map, view, operations } = context
-  const { to } = destination
-  if (isBeingBalanced(context, id)) await outwaitBalancing(context, id)
-  const first = exempting(requireStateful(context, id), destination)
-  const from = requireServing(context, first).node
-  if (to === from) throw new RipstopError('conflict', `${to} is already the primary of ${id}`)
+  const description = `Move the primary of ${id}${towards(destination)}`
+  return startMove(context, id, destination, description, ({ node: from }, hasWaited) => {
+    if (destination.to !== from) return planPrimaryMove(context, id, from, destination, by)
+    if (!hasWaited) throw new RipstopError('conflict', `${from} is already the primary of ${id}`)
+    putMove(context, context.map.requirePartition(id), {}, by)
+    return { description, progress: () => undefined }
+  })
+}
+
+function planPrimaryMove(context: ManagerContext, id: string, from: string, destination: Destination, by: Mover): Move {
+  const { map } = context
+  const first = exempting(map.requirePartition(id), destination)
   const target =
-    to ??
+    destination.to ??
     pickSuccessor(context, first)?.node ??
     (first.members.length === 1 ? spareNodes(context, first)[0]?.name : undefined)
   if (target === undefined) throw new RipstopError('conflict', `${id} has no ready secondary to take over`)
@@ -124,24 +142,36 @@ export async function movePrimary(
     }
     return { for: `${id} to be ready on ${target}` }
   }
-  if (view.leaderOf(first)) steer()
-  return operations.start(`Move the primary of ${id} from ${from} to ${target}`, steer)
+  steer()
+  return { description: `Move the primary of ${id} from ${from} to ${target}`, progress: steer }
 }
 
-export async function moveSecondary(
+export function moveSecondary(
   context: ManagerContext,
   id: string,
   from: string,
   destination: Destination,
   by: Mover = 'an operator',
 ): Promise<Operation> {
-  const { map, operations } = context
+  const description = `Move the secondary of ${id} from ${from}${towards(destination)}`
+  return startMove(context, id, destination, description, (primary) => {
+    if (primary.node === from)
+      throw new RipstopError('conflict', `${from} is the primary of ${id}. Move the primary instead`)
+    return { description, progress: evictSecondary(context, id, from, destination, by) }
+  })
+}
+
+function evictSecondary(
+  context: ManagerContext,
+  id: string,
+  from: string,
+  destination: Destination,
+  by: Mover,
+): Progress {
+  const { map } = context
   const { to } = destination
-  if (isBeingBalanced(context, id)) await outwaitBalancing(context, id)
-  const record = exempting(requireStateful(context, id), destination)
+  const record = exempting(map.requirePartition(id), destination)
   const replica = requireReplica(context, record, from)
-  if (requireServing(context, record).id === replica.id)
-    throw new RipstopError('conflict', `${from} is the primary of ${id}. Move the primary instead`)
   if (record.eviction || !includes(record.members, replica.id))
     throw new RipstopError('conflict', `A replica of ${id} is being moved or built already`)
   if (to !== undefined) checkAvailable(context, record, to)
@@ -152,62 +182,9 @@ export async function moveSecondary(
     )
   }
   putMove(context, record, { eviction: { replica: replica.id, to } }, by)
-  return operations.start(`Move the secondary of ${id} from ${from}${to === undefined ? '' : ` to ${to}`}`, () => {
+  return () => {
     const latest = map.requirePartition(id)
     if (includes(latest.members, replica.id) && !latest.eviction) throw new Error('No node could take the replica')
     return whyNotWhole(context, latest)
-  })
-}
-
-export async function recoverPartition(context: ManagerContext, elections: Elections, id: string): Promise<Operation> {
-  const { map, view, records, operations } = context
-  const record = requireStateful(context, id)
-  if (!quorumShortfall(view, record)) throw new RipstopError('conflict', `${id} is not in quorum loss`)
-  const survivor = mostAdvanced(answersOf(view, record))
-  if (!survivor && record.members.some((member) => view.isLive(record, member))) {
-    throw new RipstopError('unavailable', `The replicas of ${id} that are left have not said yet what they hold`)
   }
-  records.put(
-    'partitions',
-    id,
-    elections.restartFrom(record, survivor, true, 'an operator recovered it from quorum loss'),
-  )
-  return operations.start(`Recover ${id}`, () => whyNotServing(context, map.requirePartition(id)))
-}
-
-export async function updateService(
-  context: ManagerContext,
-  input: Parameters<ClusterCommands['updateService']>[0],
-): Promise<Operation> {
-  const { map, operations } = context
-  const app = map.requireApp(input.app)
-  const old = map.requireService(app.name, input.service)
-  const { replicas = old.replicas, instances = old.instances, placement = old.placement } = input
-  const refuse = (problem: string): never => {
-    throw new RipstopError('invalidArgument', problem)
-  }
-  if (old.kind === 'stateless' ? input.replicas : input.instances !== undefined) {
-    refuse(`${old.name} has ${old.kind === 'stateless' ? 'instances, not replicas' : 'replicas, not instances'}`)
-  }
-  if (replicas.min > replicas.target || replicas.target > MAX_REPLICAS)
-    refuse(`The target is from 1 to ${MAX_REPLICAS} replicas, and the minimum is at most the target`)
-  if (input.instances === 0) refuse('A service has at least one instance, or -1 for one on each node')
-  const service = { ...old, replicas, instances, placement }
-  if (![...map.nodes.values()].some((node) => satisfies(node, placement))) refuse('No node meets that placement')
-  putApp(context, { ...app, services: app.services.map((other) => (other === old ? service : other)) })
-  const description = `Change the replicas, instances or placement of ${app.name}/${old.name}`
-  context.emit({
-    type: 'app',
-    app: app.name,
-    message: `The replicas, instances or placement of ${app.name}/${old.name} were changed`,
-  })
-  return operations.start(description, () =>
-    firstObstacle(map.partitionsOf(app.name, old.name), (record) => {
-      const eligible = context.view.eligibleNodes(record).map(({ name }) => name)
-      const isPlaced =
-        record.members.length <= context.view.targetOf(record) &&
-        record.members.every(({ node }) => eligible.includes(node))
-      return whyNotWhole(context, record) ?? (isPlaced ? undefined : { for: `the replicas of ${record.id} to move` })
-    }),
-  )
 }
