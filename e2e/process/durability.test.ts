@@ -62,6 +62,29 @@ describe.concurrent('with real processes', { timeout: 240_000 }, () => {
     expect(await cluster.post('counts/services/Tally/add', [0, 'a'])).toEqual({ status: 200, body: 5 })
   })
 
+  test('SIGTERM gives a call one drain time, not one at the gateway and another at its node', async ({
+    start,
+    expect,
+  }) => {
+    const cluster = await start({ flags: ['--set', 'drainTimeoutMs=4000'] })
+    const onAdd = `if (by) {
+      console.log('call began')
+      while ((await fetch('${cluster.gatewayUrl}/healthz')).ok) await ctx.sleep(20)
+      console.log('drain began')
+      await ctx.sleep(7_000)
+    }`
+    const source = counterApp('1.0.0').replace('async add(ctx, by: number, key: string) {', `$& ${onAdd}`)
+    await cluster.mustRun('deploy', cluster.writeApp(source))
+    const call = cluster.post('counts/services/Tally/add', [5, 'a']).catch(() => undefined)
+    await until(() => cluster.output.includes('call began'), 'the call to begin')
+
+    expect(await cluster.stop('SIGTERM')).toBe(0)
+    expect((await call)?.status).not.toBe(200)
+    expect(cluster.output).toContain('drain began')
+    await cluster.restart()
+    expect(await cluster.post('counts/services/Tally/add', [0, 'a'])).toEqual({ status: 200, body: 0 })
+  })
+
   test('a stall of the whole process is neither a spin nor a node failure', async ({ startLoaded, expect }) => {
     const { cluster, load } = await startLoaded({ connections: 4, isRetrying: true, pauseMs: 20 })
     process.kill(cluster.pid, 'SIGSTOP')

@@ -3,8 +3,9 @@ import { setTimeout as delay } from 'node:timers/promises'
 import { apiOver } from '@ripstop/core'
 import { hashToken, Link, type RunningCluster, TelemetryFeed } from '@ripstop/engine'
 import type { ControlConfig } from '../engine/protocol.js'
-import { batchOf, patiently, Peer, type Surroundings } from './peer.js'
+import { batchOf, Peer, type Surroundings } from './peer.js'
 import { RelayClient } from './relay-client.js'
+import { patiently } from './waiting.js'
 
 /** Enough for running nodes to have read the admin token's hash. */
 const SETTLE_MS = 300

@@ -20,9 +20,10 @@ import {
 } from '@ripstop/postgres'
 import type { DrainAnswer, Farewell, JoinRequest, ManagerPaused } from './membership-protocol.js'
 import { Pause } from './pause.js'
-import { type Peer, waitFor } from './peer.js'
+import type { Peer } from './peer.js'
 import { RELAY } from './relay-protocol.js'
 import { RelayServer } from './relay-server.js'
+import { waitFor } from './waiting.js'
 
 export const HEALTH_SOURCE = 'System.Database'
 const OPEN_RETRY_MS = 100

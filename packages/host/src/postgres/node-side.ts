@@ -16,7 +16,8 @@ import { Candidacy, isAnswering, PostgresBackend } from '@ripstop/postgres'
 import type { Crash, NodeConfig } from '../engine/protocol.js'
 import { HANDOVER_MS, HEALTH_SOURCE, ManagerOffice } from './manager-office.js'
 import type { DrainAnswer, Farewell, JoinRequest } from './membership-protocol.js'
-import { batchOf, heedPauses, patiently, Peer, type Surroundings, waitFor } from './peer.js'
+import { batchOf, heedPauses, Peer, type Surroundings } from './peer.js'
+import { patiently, waitFor } from './waiting.js'
 
 /** In lease times: an election, and then as long again as a manager may be slow to answer. */
 const JOIN_LEASES = 15

@@ -1,14 +1,11 @@
-import { setTimeout as delay } from 'node:timers/promises'
-import { hasCode, RipstopError, type Settings, type TelemetryBatch } from '@ripstop/core'
+import { RipstopError, type Settings, type TelemetryBatch } from '@ripstop/core'
 import { ClusterFront, type Disk, type Environment, type TelemetryFeed } from '@ripstop/engine'
 import { Database, Directory, openSchema, PeerNetwork } from '@ripstop/postgres'
 import { InProcessNetwork } from '../environment/network.js'
 import type { SharedEnvironment } from '../environment/real-environment.js'
 import type { ManagerPaused } from './membership-protocol.js'
+import { patiently } from './waiting.js'
 
-/** Enough for a database that is just starting, or for processes that create the schema together. */
-const START_PATIENCE_MS = 5_000
-const START_RETRY_MS = 200
 /** In lease times without a manager. A change of manager takes little more than one. */
 const READY_LEASES = 5
 
@@ -123,23 +120,4 @@ export function heedPauses(member: ClusterFront['member']): void {
 
 export function batchOf(contents: Partial<TelemetryBatch>): TelemetryBatch {
   return { events: [], logs: [], droppedLogs: 0, frames: [], spans: [], isStatusChanged: false, ...contents }
-}
-
-/** Tries again for a short while if the database is unavailable. */
-export async function patiently<Result>(step: () => Promise<Result>): Promise<Result> {
-  for (const deadline = performance.now() + START_PATIENCE_MS; ; await delay(START_RETRY_MS)) {
-    try {
-      return await step()
-    } catch (error) {
-      if (!hasCode(error, 'unavailable') || performance.now() > deadline) throw error
-    }
-  }
-}
-
-/** Polls, and says whether the condition came true in time. */
-export async function waitFor(condition: () => boolean, timeoutMs: number): Promise<boolean> {
-  for (const deadline = performance.now() + timeoutMs; !condition(); await delay(20)) {
-    if (performance.now() > deadline) return false
-  }
-  return true
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { type ClusterApi, decodeError, RipstopError, type TelemetryBatch } from '@ripstop/core'
 import type { Link } from '@ripstop/engine'
-import { type Peer, waitFor } from './peer.js'
+import type { Peer } from './peer.js'
 import {
   type ApiAnswer,
   type ApiRequest,
@@ -10,6 +10,7 @@ import {
   RELAY,
   type TelemetryAnswer,
 } from './relay-protocol.js'
+import { waitFor } from './waiting.js'
 
 /** A request waits this long for there to be a manager, which covers a change of it. */
 const MANAGER_PATIENCE_MS = 3_000

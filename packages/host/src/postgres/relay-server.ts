@@ -1,6 +1,12 @@
-import { type Clock, type ClusterConnection, encodeError, RipstopError, type TelemetryBatch } from '@ripstop/core'
+import {
+  type Clock,
+  type ClusterConnection,
+  encodeError,
+  RipstopError,
+  type TelemetryBatch,
+  within,
+} from '@ripstop/core'
 import type { Link } from '@ripstop/engine'
-import { waitFor } from './peer.js'
 import {
   type ApiAnswer,
   type ApiRequest,
@@ -9,6 +15,7 @@ import {
   isSafeToRepeat,
   type TelemetryAnswer,
 } from './relay-protocol.js'
+import { waitFor } from './waiting.js'
 
 const REMEMBER_ANSWERS_MS = 60_000
 /** How long a request for telemetry waits for some. Its answer also tells that the manager is there. */
@@ -32,7 +39,7 @@ export class RelayServer {
   private first = 0
   private undelivered = 0
   private keptItems = 0
-  private waiters: (() => void)[] = []
+  private readonly waiters = new Set<() => void>()
 
   constructor(
     link: Link,
@@ -80,7 +87,7 @@ export class RelayServer {
     for (; this.keptItems > MAX_KEPT_ITEMS && this.batches.length > 1; this.first++) {
       this.keptItems -= sizeOf(this.batches.shift() as TelemetryBatch)
     }
-    for (const wake of this.waiters.splice(0)) wake()
+    for (const wake of this.waiters) wake()
   }
 
   private async readTelemetry(cursor: Cursor | undefined): Promise<TelemetryAnswer> {
@@ -88,10 +95,9 @@ export class RelayServer {
     const wanted = cursor === undefined ? this.undelivered : cursor.term === term ? cursor.next : 0
     this.undelivered = Math.max(this.undelivered, wanted)
     if (cursor?.term === term && wanted >= this.first + this.batches.length) {
-      await new Promise<void>((resolve) => {
-        this.waiters.push(resolve)
-        this.clock.setTimer(LONG_POLL_MS, resolve)
-      })
+      let wake!: () => void
+      await within(this.clock, LONG_POLL_MS, new Promise<void>((resolve) => this.waiters.add((wake = resolve))))
+      this.waiters.delete(wake)
     }
     const from = Math.max(wanted, this.first)
     const batches = this.batches.slice(from - this.first, from - this.first + BATCHES_PER_ANSWER)
