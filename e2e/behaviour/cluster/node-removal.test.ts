@@ -1,6 +1,6 @@
 import { simulate } from 'ripstop/testing'
 import { expect, test } from 'vitest'
-import { backUp, restartAll } from '../collections/scripts.js'
+import { backUp, restartAll, stageBackup } from '../collections/scripts.js'
 import { shop } from './shop.js'
 
 const blobsOn = (cluster, node) =>
@@ -34,12 +34,11 @@ test('a backup that is staged for a restore outlasts every node that it was give
   simulate({ app: shop(), nodes: 3 }, async (cluster) => {
     const { api } = cluster
     await cluster.service('Tally').add('a', 1)
-    const { manifest, chunks } = await backUp(cluster, 'shop')
-    const staged = await Promise.all(chunks[0].map((bytes) => api.stageChunk({ bytes })))
+    const staged = await stageBackup(api, await backUp(cluster, 'shop'))
     const old = cluster.nodes
     for (const _ of old) await cluster.wait(api.addNode({}))
     for (const node of old) await cluster.wait(api.removeNode({ node }))
-    expect(blobsOn(cluster, 'node-3')).toEqual(expect.arrayContaining(staged))
-    await cluster.wait(api.restore({ app: 'shop', manifest, chunks: [staged], isForced: true }))
+    expect(blobsOn(cluster, 'node-3')).toEqual(expect.arrayContaining(staged.chunks.flat()))
+    await cluster.wait(api.restore({ ...staged, isForced: true }))
     expect(await cluster.service('Tally').add('a', 1)).toBe(2)
   }))

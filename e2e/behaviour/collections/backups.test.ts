@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { backUp, collect, expectFailure, expectReplicasToAgree, failOver, inLab, open, PARTITION } from './lab.js'
-import { range, restartAll, restore, script } from './lab.js'
+import { range, restartAll, restore, script, stageBackup } from './lab.js'
 
 const ODD_TEXT = ['', ' ', '\0', '\ufeffbom', '__proto__', 'a/b?c#d%', '<img src=x>', '😀', '\uffff', 'ß', 'SS']
 // A name that is empty, or starts with a byte order mark, is refused.
@@ -84,10 +84,9 @@ test('chunks that were staged with an earlier manager are restored, and ones tha
   inLab(async (lab) => {
     const { cluster } = lab
     await lab.put('old', 1)
-    const { manifest, chunks } = await backUp(cluster, 'lab')
-    const stage = async () => [await Promise.all(chunks[0].map((bytes) => cluster.api.stageChunk({ bytes })))]
-    const finish = (staged) =>
-      cluster.wait(cluster.api.restore({ app: 'lab', manifest, chunks: staged, isForced: true }))
+    const backup = await backUp(cluster, 'lab')
+    const stage = () => stageBackup(cluster.api, backup)
+    const finish = (staged) => cluster.wait(cluster.api.restore({ ...staged, isForced: true }))
     await lab.put('new', 2)
     const forgotten = await stage()
     await cluster.sleep(2_000_000)

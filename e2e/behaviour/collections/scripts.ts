@@ -1,6 +1,8 @@
-import type { BackupManifest } from '@ripstop/core'
 import type { SimulatedCluster } from 'ripstop/testing'
 import { expect } from 'vitest'
+import { readBackup, stageBackup, type Backup } from '../../../packages/simulation/src/cluster/backups.js'
+
+export { stageBackup }
 
 // A simulated app shares its memory with the test, so a test can hand it code to run in a real call or turn.
 
@@ -95,32 +97,16 @@ export async function expectReplicasToAgree(cluster: SimulatedCluster, partition
   expect(replicas.map(({ digest }) => digest)).toEqual(range(3).map(() => replicas[0]?.digest ?? 'a digest'))
 }
 
-interface Backup {
-  manifest: BackupManifest
-  chunks: Uint8Array[][]
-}
-
 export async function backUp({ api }: SimulatedCluster, app: string): Promise<Backup> {
-  const { id, manifest } = await api.beginBackup({ app })
-  const chunks: Uint8Array[][] = []
-  for (const partition of manifest.partitions.keys()) {
-    const list: Uint8Array[] = []
-    for (let bytes; (bytes = await api.readBackup({ id, partition, chunk: list.length }));) list.push(bytes)
-    chunks.push(list)
-  }
-  await api.endBackup({ id })
-  return { manifest, chunks }
+  return readBackup(api, await api.beginBackup({ app }))
 }
 
 export async function restore(
   cluster: SimulatedCluster,
-  { manifest, chunks }: Backup,
+  backup: Backup,
   options: { app?: string; isForced?: boolean; secrets?: Record<string, string> } = {},
 ): Promise<void> {
-  const stage = (list: Uint8Array[]): Promise<string[]> =>
-    Promise.all(list.map((bytes) => cluster.api.stageChunk({ bytes })))
-  const staged = await Promise.all(chunks.map(stage))
-  await cluster.wait(cluster.api.restore({ app: manifest.app, manifest, chunks: staged, ...options }))
+  await cluster.wait(cluster.api.restore({ ...(await stageBackup(cluster.api, backup)), ...options }))
 }
 
 /** Loses every reply from the primary, lets `isFarEnough` come true, and then kills that node. */

@@ -1,5 +1,3 @@
-export type FailureCause = 'throttled' | 'timeout' | 'connection' | 'unavailable' | 'other'
-
 export interface FaultRule {
   app: string
   /** Attempts under a policy, or calls of a service or actor type (of one method, if given). */

@@ -1,8 +1,8 @@
 import type { WireError } from '../errors.js'
 import type { PolicySettings } from '../manifest.js'
-import type { FailureCause } from './faults.js'
 import type { ValueView } from './inspection.js'
 
+export type FailureCause = 'throttled' | 'timeout' | 'connection' | 'unavailable' | 'other'
 export type BreakerState = 'closed' | 'open' | 'halfOpen'
 
 /** Every app has these; it may define its own under the same names. */

@@ -1,7 +1,6 @@
 import type { WireError } from '../errors.js'
 import type { HealthState, Role } from '../manifest.js'
-import type { FailureCause } from './faults.js'
-import type { BreakerState } from './policies.js'
+import type { BreakerState, FailureCause } from './policies.js'
 
 export type EventDetail =
   /** A hook, or `listener NAME open` and `listener NAME close`. `span` pairs the start with its end. */
@@ -135,4 +134,8 @@ export interface TelemetryBatch {
   spans: Span[]
   /** `status()` would now give another answer. */
   isStatusChanged: boolean
+}
+
+export function telemetryBatch(contents?: Partial<TelemetryBatch>): TelemetryBatch {
+  return { events: [], logs: [], droppedLogs: 0, frames: [], spans: [], isStatusChanged: false, ...contents }
 }

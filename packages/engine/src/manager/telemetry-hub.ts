@@ -1,4 +1,11 @@
-import { sumShares, type Clock, type EventInput, type LogLine, type TelemetryBatch } from '@ripstop/core'
+import {
+  sumShares,
+  telemetryBatch,
+  type Clock,
+  type EventInput,
+  type LogLine,
+  type TelemetryBatch,
+} from '@ripstop/core'
 import { MANAGER, type Heartbeat, type Samples } from '../membership/protocol.js'
 import type { Presence } from './roster.js'
 
@@ -87,6 +94,6 @@ export class TelemetryHub {
   private open(): TelemetryBatch {
     if (this.batch) return this.batch
     this.clock.setTimer(BATCH_MS, () => this.flush())
-    return (this.batch = { events: [], logs: [], droppedLogs: 0, frames: [], spans: [], isStatusChanged: false })
+    return (this.batch = telemetryBatch())
   }
 }

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto'
 import { setTimeout as delay } from 'node:timers/promises'
-import { apiOver } from '@ripstop/core'
+import { apiOver, telemetryBatch } from '@ripstop/core'
 import { hashToken, Link, type RunningCluster, TelemetryFeed } from '@ripstop/engine'
 import type { ControlConfig } from '../engine/protocol.js'
-import { batchOf, Peer, type Surroundings } from './peer.js'
+import { Peer, type Surroundings } from './peer.js'
 import { RelayClient } from './relay-client.js'
 import { patiently } from './waiting.js'
 
@@ -22,7 +22,7 @@ export async function startControlSide(config: ControlConfig, surroundings: Surr
   let term: number | undefined
   // No manager can announce that there is none.
   const front = peer.startFront(1, feed, () => {
-    if (relay.term !== term) feed.publish(batchOf({ isStatusChanged: true }))
+    if (relay.term !== term) feed.publish(telemetryBatch({ isStatusChanged: true }))
     term = relay.term
   })
   await delay(SETTLE_MS)
@@ -35,7 +35,8 @@ export async function startControlSide(config: ControlConfig, surroundings: Surr
       return (isAdmin && front.authenticate(config.adminToken)) || relay.request(method, input)
     }),
     subscribe: (listener) => feed.subscribe(listener),
-    logFromApp: (_release, level, message) => feed.publish(batchOf({ logs: [{ at: Date.now(), level, message }] })),
+    logFromApp: (_release, level, message) =>
+      feed.publish(telemetryBatch({ logs: [{ at: Date.now(), level, message }] })),
     async stop() {
       front.stop()
       peer.close()

@@ -1,4 +1,4 @@
-import { apiOver, type ClusterEvent, RipstopError } from '@ripstop/core'
+import { apiOver, type ClusterEvent, RipstopError, telemetryBatch } from '@ripstop/core'
 import {
   type ClusterFront,
   Fence,
@@ -16,7 +16,7 @@ import { Candidacy, isAnswering, PostgresBackend } from '@ripstop/postgres'
 import type { Crash, NodeConfig } from '../engine/protocol.js'
 import { HANDOVER_MS, HEALTH_SOURCE, ManagerOffice } from './manager-office.js'
 import type { DrainAnswer, Farewell, JoinRequest } from './membership-protocol.js'
-import { batchOf, heedPauses, Peer, type Surroundings } from './peer.js'
+import { heedPauses, Peer, type Surroundings } from './peer.js'
 import { patiently, waitFor } from './waiting.js'
 
 /** In lease times: an election, and then as long again as a manager may be slow to answer. */
@@ -99,7 +99,7 @@ class NodeSide implements RunningCluster {
       front: this.front,
       sessions: { metadata: database.session('metadata'), bulk: database.session('blobs') },
       isStorageReplicated: config.isStorageReplicated,
-      onEvents: (events: ClusterEvent[]) => this.feed.publish(batchOf({ events })),
+      onEvents: (events: ClusterEvent[]) => this.feed.publish(telemetryBatch({ events })),
     }
     this.candidacy = new Candidacy(database, directory, {
       name,
@@ -208,6 +208,6 @@ class NodeSide implements RunningCluster {
   private copyToLog({ events: unacknowledged, logs }: Heartbeat): void {
     const events = unacknowledged.filter(({ sequence }) => sequence > this.lastLoggedEvent)
     this.lastLoggedEvent = events.at(-1)?.sequence ?? this.lastLoggedEvent
-    if (events.length + logs.length > 0) this.feed.publish(batchOf({ events, logs }))
+    if (events.length + logs.length > 0) this.feed.publish(telemetryBatch({ events, logs }))
   }
 }

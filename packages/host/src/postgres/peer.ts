@@ -1,4 +1,4 @@
-import { RipstopError, type Settings, type TelemetryBatch } from '@ripstop/core'
+import { RipstopError, type Settings, telemetryBatch } from '@ripstop/core'
 import { ClusterFront, type Disk, type Environment, type TelemetryFeed } from '@ripstop/engine'
 import { Database, Directory, openSchema, PeerNetwork } from '@ripstop/postgres'
 import { InProcessNetwork } from '../environment/network.js'
@@ -75,7 +75,7 @@ export class Peer {
       if (wasInTrouble !== (trouble !== undefined)) {
         const message = trouble ? `Waiting for the database. ${trouble.message}` : 'The database is back'
         feed.publish(
-          batchOf({ logs: [{ at: Date.now(), level: trouble ? 'error' : 'info', node: this.name, message }] }),
+          telemetryBatch({ logs: [{ at: Date.now(), level: trouble ? 'error' : 'info', node: this.name, message }] }),
         )
       }
       wasInTrouble = trouble !== undefined
@@ -116,8 +116,4 @@ class RemoteFront extends ClusterFront {
 
 export function heedPauses(member: ClusterFront['member']): void {
   member.link.on<ManagerPaused>('managerPaused', () => (member.unansweredTicks = 0))
-}
-
-export function batchOf(contents: Partial<TelemetryBatch>): TelemetryBatch {
-  return { events: [], logs: [], droppedLogs: 0, frames: [], spans: [], isStatusChanged: false, ...contents }
 }
