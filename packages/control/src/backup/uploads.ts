@@ -11,6 +11,8 @@ import type { VerifiedBackup } from './folder.js'
 import { BUNDLE_FILE, chunkFile } from './format.js'
 
 const LIFETIME_MS = 30 * 60_000
+/** Some are read and checked while others are synced. */
+const CHUNKS_AT_ONCE = 16
 
 /** Backups on their way in. Each waits on disk, wholly verified, before the cluster sees any of it. */
 export class Uploads {
@@ -54,15 +56,8 @@ export class Uploads {
     if (!backup) throw new RipstopError('notFound', 'That upload was used or has expired. Upload the backup again')
     const { format: _format, partitions, ...index } = backup.index
     const chunks: string[][] = []
-    for (const [partition, description] of partitions.entries()) {
-      const names: string[] = []
-      for (let chunk = 0; chunk < description.chunks; chunk++) {
-        names.push(
-          await this.api.stageChunk({ bytes: await readFile(join(backup.folder, chunkFile(partition, chunk))) }),
-        )
-      }
-      chunks.push(names)
-    }
+    for (const [partition, { chunks: count }] of partitions.entries())
+      chunks.push(await this.stage(backup.folder, partition, count))
     const manifest = {
       ...index,
       bundle: await readFile(join(backup.folder, BUNDLE_FILE), 'utf8'),
@@ -71,6 +66,17 @@ export class Uploads {
     const operation = await this.api.restore({ ...options, manifest, chunks })
     await this.discard(upload)
     return operation
+  }
+
+  private async stage(folder: string, partition: number, count: number): Promise<string[]> {
+    const stageOne = async (chunk: number): Promise<string> =>
+      this.api.stageChunk({ bytes: await readFile(join(folder, chunkFile(partition, chunk))) })
+    const names: string[] = []
+    while (names.length < count) {
+      const length = Math.min(CHUNKS_AT_ONCE, count - names.length)
+      names.push(...(await Promise.all(Array.from({ length }, (_, at) => stageOne(names.length + at)))))
+    }
+    return names
   }
 
   private async discard(upload: string): Promise<void> {

@@ -40,6 +40,8 @@ export class NodeFolders implements MetadataStore, BlobStore {
   private nodes: string[] = []
   /** The last job of each lane. A slow folder works through its own queue and holds up no other. */
   private readonly lanes = new Map<string, Promise<void>>()
+  /** Blobs that this manager stored and nobody has read. Most are chunks, which are large and read once. */
+  private readonly unread = new Set<string>()
 
   constructor(private readonly options: NodeFoldersOptions) {}
 
@@ -73,10 +75,16 @@ export class NodeFolders implements MetadataStore, BlobStore {
     const name = hash('sha256', bytes)
     const file = packFile('blob', bytes)
     await this.onMajority(this.nodes, BLOB_FOLDER, (disk) => replaceFile(disk, BLOB_FOLDER, name, file))
+    this.unread.add(name)
     return name
   }
 
+  /** Checks and mends every folder's copy, unless they were only just written. */
   async get(name: string): Promise<Uint8Array> {
+    for (const node of this.unread.delete(name) ? this.nodes : []) {
+      const copy = await readBlob(this.options.diskOf(node), name)
+      if (copy) return copy
+    }
     const copies = await Promise.all(this.nodes.map((node) => readBlob(this.options.diskOf(node), name)))
     const bytes = copies.find((copy) => copy !== undefined)
     if (!bytes) throw new RipstopError('damaged', `No node folder has a sound copy of ${BLOB_FOLDER}/${name}`)
@@ -91,6 +99,7 @@ export class NodeFolders implements MetadataStore, BlobStore {
   }
 
   async collect(isWanted: (name: string) => boolean): Promise<void> {
+    for (const name of this.unread) if (!isWanted(name)) this.unread.delete(name)
     const removeUnwanted = async (disk: Disk): Promise<void> => {
       for (const name of await disk.list(BLOB_FOLDER)) if (!isWanted(name)) await disk.remove(`${BLOB_FOLDER}/${name}`)
     }
@@ -109,7 +118,7 @@ export class NodeFolders implements MetadataStore, BlobStore {
     const staying = this.nodes.filter((node) => node !== leaving)
     for (const name of new Set(lists.flat().filter(isWanted).sort())) {
       const file = packFile('blob', await this.get(name))
-      // Each folder takes this up after the repair that `get` began there.
+      // Each folder takes this up after any repair that `get` began there.
       await this.onMajority(staying, BLOB_FOLDER, async (disk) =>
         (await readBlob(disk, name)) ? disk.syncFolder(BLOB_FOLDER) : replaceFile(disk, BLOB_FOLDER, name, file),
       )
