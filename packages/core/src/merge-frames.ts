@@ -1,4 +1,4 @@
-import type { FailureCause } from './api/faults.js'
+import type { FailureCause } from './api/policies.js'
 import type { BreakerState } from './api/policies.js'
 import type { MetricsFrame, PolicySample, ServiceSample } from './api/telemetry.js'
 
