@@ -1,5 +1,4 @@
-import type { FailureCause } from './api/policies.js'
-import type { BreakerState } from './api/policies.js'
+import type { BreakerState, FailureCause } from './api/policies.js'
 import type { MetricsFrame, PolicySample, ServiceSample } from './api/telemetry.js'
 
 export const SERVICE_COUNTS = [
