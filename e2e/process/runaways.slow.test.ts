@@ -20,8 +20,19 @@ describe.concurrent('the process outlives a method that', () => {
     expect(await load.finish()).toEqual([])
   })
 
+  test('fills the memory without a pause', async ({ startLoaded, expect }) => {
+    const { cluster, load } = await startLoaded({ connections: 8, isRetrying: true }, { flags: ['--max-heap', '256'] })
+    // It stops growing at 400 MB, so that it cannot harm the machine if nothing stops it.
+    const onAdd = 'for (const all = []; ; ) if (all.length < 400) all.push(Buffer.alloc(1e6, 1))'
+    await cluster.mustRun('deploy', cluster.writeApp(counterApp('1.0.0', { onAdd })), '--name', 'runaway')
+    await expect(cluster.post('runaway/services/Tally/add', [1, 'a'])).rejects.toThrow('fetch failed')
+    await progress(load)
+    expect(cluster.output).toContain("An app ran out of the engine's 256 MB of memory")
+    expect(await load.finish()).toEqual([])
+  })
+
   // With no load: Node ends the thread by itself here, and may abort the process if a request is waiting just then.
-  test('exhausts the heap', async ({ start, expect }) => {
+  test('exhausts a small heap at once', async ({ start, expect }) => {
     const cluster = await start({ flags: ['--max-heap', '128'] })
     const onAdd = 'if (by > 5) for (const all = []; ; ) all.push({ by, more: [by] })'
     await cluster.mustRun('deploy', cluster.writeApp(counterApp('1.0.0', { onAdd })))
@@ -29,6 +40,6 @@ describe.concurrent('the process outlives a method that', () => {
     await add(5)
     await expect(add(6)).rejects.toThrow('fetch failed')
     await until(async () => (await add(0)).body === 5, 'the count to be back')
-    expect(cluster.output).toContain('ran out of its 128 MB of memory (--max-heap)')
+    expect(cluster.output).toContain('128 MB of memory (--max-heap)')
   })
 })

@@ -6,7 +6,7 @@ import { type ClusterOptions, TestCluster, until } from './harness.js'
 interface Fixtures {
   start: (options?: ClusterOptions) => Promise<TestCluster>
   /** A cluster with version 1.0.0 of the counter app, under load that has begun to be answered. */
-  startLoaded: (load: ConstructorParameters<typeof Load>[1]) => Promise<{ cluster: TestCluster; load: Load }>
+  startLoaded: (load: ConstructorParameters<typeof Load>[1], cluster?: ClusterOptions) => Promise<{ cluster: TestCluster; load: Load }>
 }
 
 /** A test whose clusters and loads end with it. If it fails, their output is printed. */
@@ -25,8 +25,8 @@ export const test = baseTest.extend<Fixtures>({
   },
   startLoaded: async ({ start }, use) => {
     let load: Load | undefined
-    await use(async (options) => {
-      const cluster = await start()
+    await use(async (options, clusterOptions) => {
+      const cluster = await start(clusterOptions)
       await cluster.mustRun('deploy', cluster.writeApp(counterApp('1.0.0')))
       load = new Load(cluster, options)
       await progress(load)

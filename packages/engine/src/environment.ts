@@ -37,11 +37,10 @@ export interface DiskFile {
   size(): Promise<number>
   /** Shorter than `length` only at the end of the file. */
   read(position: number, length: number): Promise<Uint8Array>
-  /** Writes all of `bytes`, which the caller leaves untouched until then. Not durable before `sync`. */
+  /** Writes all of `bytes`, which the caller leaves untouched until then. Not durable before a later sync. */
   write(position: number, bytes: Uint8Array): Promise<void>
   /** A write and then a sync, as one step: the path that every commit takes. */
   writeAndSync(position: number, bytes: Uint8Array): Promise<void>
-  sync(): Promise<void>
   truncate(size: number): Promise<void>
   close(): Promise<void>
 }

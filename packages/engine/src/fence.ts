@@ -58,7 +58,6 @@ export class Fence {
       read: (position, length) => this.perform(() => file.read(position, length)),
       write: (position, bytes) => this.perform(() => file.write(position, bytes)),
       writeAndSync: (position, bytes) => this.perform(() => file.writeAndSync(position, bytes)),
-      sync: () => this.perform(() => file.sync()),
       truncate: (size) => this.perform(() => file.truncate(size)),
       close: () => this.perform(() => file.close().finally(() => this.files.delete(file))),
     }

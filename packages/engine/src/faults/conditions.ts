@@ -56,7 +56,6 @@ export class Conditions {
       read: (position, length) => file.read(position, length),
       write: (position, bytes) => file.write(position, bytes),
       writeAndSync: (position, bytes) => slowly(() => file.writeAndSync(position, bytes)),
-      sync: () => slowly(() => file.sync()),
       truncate: (size) => file.truncate(size),
       close: () => file.close(),
     })

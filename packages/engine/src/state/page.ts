@@ -4,7 +4,7 @@ import { RipstopError } from '@ripstop/core'
 // that, so every string comes back exactly. A length is twice the bytes, plus one for the wide form. Snapshots store
 // rows in this same form, so it is part of the format of files.
 
-const HEADER_BYTES = 8
+export const HEADER_BYTES = 8
 const NEEDS_TWO_BYTES = /[^\0-\xff]/
 /** Up to this many characters, a loop beats a call into Node. */
 const SHORT_TEXT = 24

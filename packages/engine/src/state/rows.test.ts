@@ -10,7 +10,7 @@ const key = fc.oneof(
 )
 const value = fc.tuple(text, fc.constantFrom(0, 1, 1, 10, 300, 6_000)).map(([unit, times]) => unit.repeat(times))
 const step = fc.record({
-  kind: fc.constantFrom('set', 'set', 'set', 'ascend', 'descend', 'delete', 'deleteRange', 'clone'),
+  kind: fc.constantFrom('set', 'set', 'set', 'ascend', 'descend', 'delete', 'thin', 'deleteRange', 'clone'),
   copy: fc.nat(),
   key,
   to: key,
@@ -36,6 +36,11 @@ test('rows and their clones agree with maps, whatever is done to each', () => {
       else if (kind === 'delete') {
         rows.delete(from)
         model.delete(from)
+      } else if (kind === 'thin') {
+        for (const [name] of sorted(model).filter((_row, at) => at % (2 + (count % 50)) !== 0)) {
+          rows.delete(name)
+          model.delete(name)
+        }
       } else if (kind === 'deleteRange') {
         rows.deleteRange(from, to)
         for (const [name] of [...model].filter(isInRange)) model.delete(name)
@@ -72,6 +77,8 @@ test.each([
   for (let at = 0; at < 128; at++) rows.set(`a${String(at).padStart(3, '0')}`, '')
   for (let at = 0; at < 20_000; at++) rows.set(`k${String(numberOf(at)).padStart(5, '0')}`, 'value')
   expect(rows.size / rows.pages.size).toBeGreaterThan(60)
+  for (let at = 0; at < 20_000; at++) if (at % 101 !== 0) rows.delete(`k${String(numberOf(at)).padStart(5, '0')}`)
+  expect(rows.size / rows.pages.size).toBeGreaterThan(8)
   rows.deleteRange('', 'z')
   expect([rows.size, rows.bytes, rows.pages.size]).toEqual([0, 0, 1])
 })

@@ -5,6 +5,7 @@ import { Page, type Row } from './page.js'
 /** A page is split past either of these, unless it has only one row. */
 const PAGE_BYTES = 16 * 2 ** 10
 const PAGE_ROWS = 128
+const SPARSE_ROWS = 8
 /** Spares the tree an array for each search. */
 const FOUND = [] as unknown as [string, Page]
 
@@ -50,7 +51,9 @@ export class Rows {
   delete(key: string): void {
     const page = this.pageOf(key)
     const found = page.search(key)
-    if (found >= 0) this.remove(page, found, found + 1)
+    if (found < 0) return
+    this.remove(page, found, found + 1)
+    if (page.count <= SPARSE_ROWS + 1) this.mergeIfSparse(this.pageOf(key))
   }
 
   /** From `from` up to, but not including, `to`. */
@@ -132,6 +135,21 @@ export class Rows {
     const owned = this.own(page)
     owned.remove(from, to)
     this.bytes += owned.bytes
+  }
+
+  /** A page costs far more than a few rows, so one that deletes have left nearly empty joins a neighbour. */
+  private mergeIfSparse(page: Page): void {
+    if (page.count > SPARSE_ROWS || this.merge(this.pages.nextLowerPair(page.from, FOUND)?.[1], page)) return
+    this.merge(page, this.pageAfter(page))
+  }
+
+  private merge(earlier: Page | undefined, later: Page | undefined): boolean {
+    if (!earlier || !later || isTooMuch(2 * (earlier.count + later.count), 2 * (earlier.bytes + later.bytes)))
+      return false
+    const rows = Array.from({ length: later.count }, (_, index) => later.rowAt(index))
+    this.remove(later, 0, rows.length)
+    for (const row of rows) this.set(...row)
+    return true
   }
 
   private splitIfNeeded(page: Page): void {

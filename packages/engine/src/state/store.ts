@@ -2,6 +2,7 @@ import { RipstopError } from '@ripstop/core'
 // Not the main entry: its native decoder gives slices of one long string, which pin it and compare four times slower.
 import { Packr, RESET_BUFFER_MODE } from 'msgpackr/pack'
 import type { StateMachine } from '../backend.js'
+import { HEADER_BYTES } from './page.js'
 import { Rows } from './rows.js'
 
 /** The platform's own tables. Users' collections go by their names. */
@@ -50,7 +51,6 @@ export type StoreChange =
 export type Snapshot = ReadonlyMap<TableId, Rows>
 
 const SNAPSHOT_CHUNK_BYTES = 2 ** 18
-const ROW_OVERHEAD_BYTES = 8
 /** Where the pages of a chunk are gathered, which is done in one go. */
 const CHUNK_ROOM = Buffer.allocUnsafeSlow(SNAPSHOT_CHUNK_BYTES)
 const NO_ROWS = new Rows()
@@ -74,7 +74,7 @@ export class Store implements StateMachine {
 
   get bytes(): number {
     let bytes = 0
-    for (const { rows } of this.tables.values()) bytes += rows.bytes + ROW_OVERHEAD_BYTES * rows.size
+    for (const { rows } of this.tables.values()) bytes += rows.bytes + HEADER_BYTES * rows.size
     return bytes
   }
 

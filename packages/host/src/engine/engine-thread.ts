@@ -56,7 +56,7 @@ export class EngineThread {
         maxYoungGenerationSizeMb: Math.min(YOUNG_HEAP_MB, maxHeapMb / 8),
       },
     })
-    const stopWatching = watchPulse(this.worker.threadId, vitals, {
+    const stopWatching = watchPulse(this.worker.threadId, vitals, maxHeapMb, {
       onSlow: (silentMs) => this.failPolls(silentMs),
       onStuck: (stuck) => this.kill({ kind: 'crashed', crash: stuck }),
     })

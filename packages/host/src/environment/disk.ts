@@ -81,11 +81,7 @@ class RealFile implements DiskFile {
         done += writeSync(this.handle.fd, bytes, done, bytes.length - done, position + done)
       }
     }
-    await this.sync()
-  }
-
-  sync(): Promise<void> {
-    return syncData(this.handle.fd)
+    await syncData(this.handle.fd)
   }
 
   truncate(size: number): Promise<void> {

@@ -53,7 +53,7 @@ export class VirtualDisk {
   truncate(path: string, size: number): void {
     const file = this.existing(path)
     file.truncate(size)
-    file.sync(file.changeCount)
+    file.sync()
   }
 
   remove(path: string): void {
@@ -105,13 +105,9 @@ export class VirtualDisk {
         const write = (): void => this.write(opened, position, bytes)
         const writeAndSync = (): void => {
           write()
-          this.sync(opened, opened.changeCount)
+          this.sync(opened)
         }
         return perform(SYNC_MS + this.delayMs, writeAndSync, write)
-      },
-      sync: () => {
-        const { changeCount } = opened
-        return perform(SYNC_MS + this.delayMs, () => this.sync(opened, changeCount))
       },
       truncate: (size) => perform(ACCESS_MS, () => opened.truncate(size)),
       close: () => {
@@ -171,8 +167,8 @@ export class VirtualDisk {
     if (length < bytes.length) throw diskError('ENOSPC', 'no space left on the disk')
   }
 
-  private sync(file: VirtualFile, changeCount: number): void {
-    if (!this.willFailSync) return file.sync(changeCount)
+  private sync(file: VirtualFile): void {
+    if (!this.willFailSync) return file.sync()
     this.willFailSync = false
     file.failSync(this.dice)
     throw diskError('EIO', 'the sync failed')

@@ -26,12 +26,6 @@ export class VirtualFile {
   cached = new SparseBytes()
   private readonly durable = new SparseBytes()
   private readonly unsynced: Change[] = []
-  private settledCount = 0
-
-  /** A sync covers the changes that were made before it began: this many. */
-  get changeCount(): number {
-    return this.settledCount + this.unsynced.length
-  }
 
   /** Without `bytes`, writes zeros. Keeps `bytes`. */
   write(position: number, length: number, bytes: Uint8Array | undefined): void {
@@ -44,13 +38,13 @@ export class VirtualFile {
     this.unsynced.push({ size })
   }
 
-  sync(changeCount: number): void {
-    for (const change of this.settle(changeCount)) this.persist(change)
+  sync(): void {
+    for (const change of this.unsynced.splice(0)) this.persist(change)
   }
 
   /** As on Linux: what failed to be written can still be read, and no later sync writes it. */
   failSync(dice: Dice): void {
-    for (const change of this.settle(this.changeCount)) this.persistPartly(change, dice)
+    for (const change of this.unsynced.splice(0)) this.persistPartly(change, dice)
   }
 
   losePower(dice: Dice): void {
@@ -63,12 +57,6 @@ export class VirtualFile {
       const [byte] = content.read(position, 1)
       if (byte !== undefined) content.write(position, 1, Uint8Array.of(byte ^ (1 << bit)))
     }
-  }
-
-  private settle(changeCount: number): Change[] {
-    const changes = this.unsynced.splice(0, changeCount - this.settledCount)
-    this.settledCount += changes.length
-    return changes
   }
 
   private persist(change: Change): void {

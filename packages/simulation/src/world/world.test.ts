@@ -143,7 +143,7 @@ describe('the disk', () => {
         const file = await durableFile(disk, 'a/f', 'old')
         medium.willFailSync = true
         await expect(file.writeAndSync(0, Buffer.from('new'))).rejects.toMatchObject({ code: 'EIO' })
-        await file.sync()
+        await file.writeAndSync(3, Buffer.alloc(0))
         expect(text(await file.read(0, 10))).toBe('new')
       },
       async (disk) => text(await disk.readFile('a/f')),
