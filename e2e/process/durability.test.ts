@@ -3,7 +3,7 @@ import { seededRandom } from '@ripstop/core'
 import { describe } from 'vitest'
 import { counterApp } from './counter-app.js'
 import { until } from './harness.js'
-import { partitionIds, perform, progress, settledVersions, test } from './scenario.js'
+import { partitionIds, progress, settledVersions, test } from './scenario.js'
 
 describe.concurrent('with real processes', { timeout: 240_000 }, () => {
   test('no increment is lost or doubled by moves, node stops and ten kill -9s', async ({ startLoaded, expect }) => {
@@ -13,15 +13,15 @@ describe.concurrent('with real processes', { timeout: 240_000 }, () => {
     for (let round = 0; round < 10; round++) {
       const node = `node-${round % 5}`
       await settledVersions(cluster)
-      await perform(cluster, 'movePrimary', { partition: partitions[round % partitions.length] })
-      await perform(cluster, 'injectFault', { fault: { kind: 'stop-node', node } })
+      await cluster.perform('movePrimary', { partition: partitions[round % partitions.length] })
+      await cluster.perform('injectFault', { fault: { kind: 'stop-node', node } })
       await progress(load)
       // The kill lands while a node is down, while it catches up, or in the middle of a move.
       if (round % 3 > 0) await cluster.mutate('healFaults', {})
       if (round % 3 > 1) await cluster.mutate('movePrimary', { partition: partitions[0] }).catch(() => {})
       await delay(random() * 60)
       await cluster.restart()
-      await perform(cluster, 'healFaults', {})
+      await cluster.perform('healFaults', {})
       await progress(load)
     }
     expect(await load.finish()).toEqual([])

@@ -8,7 +8,7 @@ import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
-import type { ClusterStatus } from '@ripstop/core'
+import type { ClusterStatus, Operation } from '@ripstop/core'
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 export const RIPSTOP = [process.execPath, join(ROOT, 'bin/ripstop.js')]
@@ -188,6 +188,17 @@ export class TestCluster {
   /** Gives a new folder with this `app.ts`. */
   writeApp(source: string): string {
     return writeFiles(mkdtempSync(join(this.folder, 'app-')), { 'app.ts': source })
+  }
+
+  /** Runs a procedure that gives an operation, and waits for it to succeed. It is the CLI's way, without a process. */
+  async perform(procedure: string, input: unknown): Promise<void> {
+    const { id } = await this.mutate<Operation>(procedure, input)
+    const ended = async (): Promise<Operation | undefined> => {
+      const operation = await this.query<Operation>('operation', { id })
+      return operation.state === 'running' ? undefined : operation
+    }
+    const { error } = await until(ended, `${procedure} ${JSON.stringify(input)}`)
+    if (error) throw new Error(error)
   }
 
   status(): Promise<ClusterStatus> {

@@ -1,5 +1,5 @@
 import { counterApp } from './counter-app.js'
-import { partitionIds, perform, progress, settledVersions, test } from './scenario.js'
+import { partitionIds, progress, settledVersions, test } from './scenario.js'
 
 test(
   'under 64 connections, an upgrade, draining each node and 100 primary moves fail no call',
@@ -11,16 +11,16 @@ test(
     expect(await settledVersions(cluster)).toEqual(['2.0.0'])
 
     for (const { name: node } of (await cluster.status()).nodes) {
-      await perform(cluster, 'drainNode', { node })
+      await cluster.perform('drainNode', { node })
       expect((await cluster.status()).nodes.find(({ name }) => name === node).primaries).toBe(0)
       await progress(load)
-      await perform(cluster, 'activateNode', { node })
+      await cluster.perform('activateNode', { node })
     }
 
     await settledVersions(cluster)
     const partitions = await partitionIds(cluster)
     for (let move = 0; move < 100; move++) {
-      await perform(cluster, 'movePrimary', { partition: partitions[move % partitions.length] })
+      await cluster.perform('movePrimary', { partition: partitions[move % partitions.length] })
     }
 
     expect(await load.finish()).toEqual([])

@@ -1,4 +1,3 @@
-import type { Operation } from '@ripstop/core'
 import { test as baseTest } from 'vitest'
 import { counterApp, Load } from './counter-app.js'
 import { type ClusterOptions, TestCluster, until } from './harness.js'
@@ -6,7 +5,10 @@ import { type ClusterOptions, TestCluster, until } from './harness.js'
 interface Fixtures {
   start: (options?: ClusterOptions) => Promise<TestCluster>
   /** A cluster with version 1.0.0 of the counter app, under load that has begun to be answered. */
-  startLoaded: (load: ConstructorParameters<typeof Load>[1], cluster?: ClusterOptions) => Promise<{ cluster: TestCluster; load: Load }>
+  startLoaded: (
+    load: ConstructorParameters<typeof Load>[1],
+    cluster?: ClusterOptions,
+  ) => Promise<{ cluster: TestCluster; load: Load }>
 }
 
 /** A test whose clusters and loads end with it. If it fails, their output is printed. */
@@ -40,19 +42,6 @@ export const test = baseTest.extend<Fixtures>({
 export async function progress(load: Pick<Load, 'acknowledged'>, calls = 50): Promise<void> {
   const goal = load.acknowledged + calls
   await until(() => load.acknowledged >= goal, `${calls} more calls to be acknowledged`)
-}
-
-/** Runs a command that gives an operation, and waits for it to succeed. It is the CLI's way, without a process. */
-export async function perform(cluster: TestCluster, procedure: string, input: unknown): Promise<void> {
-  const { id } = await cluster.mutate<Operation>(procedure, input)
-  const { error } = await until(
-    async () => {
-      const operation = await cluster.query<Operation>('operation', { id })
-      return operation.state === 'running' ? undefined : operation
-    },
-    `${procedure} ${JSON.stringify(input)}`,
-  )
-  if (error) throw new Error(error)
 }
 
 export async function partitionIds(cluster: TestCluster): Promise<string[]> {

@@ -1,25 +1,15 @@
 import { cpus } from 'node:os'
 import { parseArgs } from 'node:util'
-import { measurePolicyOverhead } from './policy-overhead.js'
-import { postgres, postgresFailover } from './postgres.js'
 import { activations, messaging, reminders } from './scenarios/actors.js'
 import { calls, client, connections, values } from './scenarios/calls.js'
 import { commands, failover, partitions } from './scenarios/cluster.js'
 import { transactions, ycsb } from './scenarios/collections.js'
 import { largeState } from './scenarios/large-state.js'
 import { overload } from './scenarios/overload.js'
+import { policies } from './scenarios/policies.js'
+import { postgres, postgresFailover } from './scenarios/postgres.js'
 import { soak } from './scenarios/soak.js'
 import type { Scenario } from './tools/stage.js'
-
-const policies: Scenario = async ({ report }) => {
-  for (const { workload, ripstopUs, cockatielUs, tunedCockatielUs } of await measurePolicyOverhead()) {
-    report(
-      `a policy around work that ${workload}`,
-      ripstopUs,
-      `µs (cockatiel ${cockatielUs.toFixed(1)}, or ${tunedCockatielUs.toFixed(1)} tuned)`,
-    )
-  }
-}
 
 const USUAL: Record<string, Scenario> = {
   calls,

@@ -8,4 +8,5 @@ const counter = <const Name extends string>(name: Name, partitions: number) =>
     methods: { add: (ctx, by: number) => ctx.state.update('count', (count) => count + by) },
   })
 
-export default defineApp({ name: 'wide', version: '1.0.0', actors: [counter('One', 1), counter('Thousand', 1_000)] })
+export const wideApp = (partitions: number) =>
+  defineApp({ name: 'wide', version: '1.0.0', actors: [counter('One', 1), counter('Many', partitions)] })

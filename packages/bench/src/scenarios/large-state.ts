@@ -47,7 +47,7 @@ export const largeState: Scenario = (options) =>
     )
 
     const from = await stage.nodeWith('activeSecondary')
-    await timed('replica build', () => stage.complete('moveSecondary', { partition: PARTITION, from }))
+    await timed('replica build', () => stage.cluster.perform('moveSecondary', { partition: PARTITION, from }))
     await timed('comparing replicas', () => cluster.query('compareReplicas', { partition: PARTITION }))
     const backup = join(cluster.folder, 'backup')
     await timed('backup', () => cluster.mustRun('backup', 'bench', '--to', backup))

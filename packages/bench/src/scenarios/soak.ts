@@ -47,7 +47,15 @@ export const soak: Scenario = (options) =>
     const upgrades = { completed: 0, rolledBack: 0 }
     const upgrade = async (): Promise<void> => {
       const round = upgrades.completed + upgrades.rolledBack + 1
-      const { code } = await cluster.cli('deploy', appPath('bench'), '--param', `round=${round}`, '--stable', '1s')
+      const { code, stdout, stderr } = await cluster.cli(
+        'deploy',
+        appPath('bench'),
+        '--param',
+        `round=${round}`,
+        '--stable',
+        '1s',
+      )
+      if (code !== 0 && !/rolled back/i.test(stdout + stderr)) throw new Error(`An upgrade failed: ${stderr}`)
       upgrades[code === 0 ? 'completed' : 'rolledBack']++
       await delay(10_000)
     }
@@ -55,7 +63,7 @@ export const soak: Scenario = (options) =>
     const sampled = sample()
     const load = runLoops(CALLERS, sampled, () => steps[randomBelow(steps.length)]!().then(() => delay(THINK_MS)))
     const [{ count }] = await Promise.all([load, runLoops(1, sampled, upgrade), sampled])
-    await stage.complete('stopChaos', undefined)
+    await stage.cluster.perform('stopChaos', undefined)
 
     const counts = (): Promise<number[]> =>
       Promise.all(expected.map((_, index) => client.actor('Counter', `a${index}`).get()))

@@ -22,8 +22,9 @@ export class HttpCaller {
     socket.on('close', () => this.pending?.reject(new Error('The server closed the connection')))
   }
 
-  /** Gives the status. The body is ASCII. */
+  /** Gives the status. The body is ASCII, and the reply must have a Content-Length. */
   post(path: string, body: string): Promise<number> {
+    if (!this.isOpen) return Promise.reject(new Error('The server closed the connection'))
     this.socket.write(`POST ${path} HTTP/1.1\r\n${this.headers}Content-Length: ${body.length}\r\n\r\n${body}`, 'latin1')
     return new Promise((resolve, reject) => (this.pending = { resolve, reject }))
   }

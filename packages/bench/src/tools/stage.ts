@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { setTimeout as delay } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { connect, type Client } from '@ripstop/client'
-import type { Operation, PartitionStatus } from '@ripstop/core'
+import type { PartitionStatus } from '@ripstop/core'
 import { TestCluster } from '../../../../e2e/process/harness.js'
 import type benchApp from '../apps/bench-app.js'
+import type { HttpServer } from './http-load.js'
 import { forEachIndex, runLoops, type LoopResult } from './loops.js'
 
 export interface BenchOptions {
@@ -20,11 +20,12 @@ export type Scenario = (options: BenchOptions) => Promise<void>
 
 export const appPath = (name: string): string => fileURLToPath(new URL(`../apps/${name}-app.ts`, import.meta.url))
 
-const WARM_UP_MS = 1_000
+export const WARM_UP_MS = 1_000
 
 /** A fresh `ripstop up` with default settings and the benchmark's app. */
 export class Stage {
   readonly client: Client<typeof benchApp>
+  readonly gateway: HttpServer
 
   static async use(options: BenchOptions, work: (stage: Stage) => Promise<void>, flags: string[] = []): Promise<void> {
     const stage = new Stage(await TestCluster.start({ flags }), options)
@@ -41,7 +42,8 @@ export class Stage {
     readonly cluster: TestCluster,
     private readonly options: BenchOptions,
   ) {
-    this.client = connect({ url: cluster.gatewayUrl, token: cluster.token, app: 'bench' })
+    this.gateway = { url: cluster.gatewayUrl, token: cluster.token }
+    this.client = connect({ ...this.gateway, app: 'bench' })
   }
 
   /** Warms up, measures, and reports the rate. */
@@ -62,13 +64,6 @@ export class Stage {
   async fill(count: number): Promise<void> {
     const step = 5_000
     await forEachIndex(count / step, 2, (index) => this.client.service('Store').fill(index * step, (index + 1) * step))
-  }
-
-  async complete(procedure: string, input: unknown): Promise<void> {
-    let operation = await this.cluster.mutate<Operation>(procedure, input)
-    for (; operation.state === 'running'; await delay(20))
-      operation = await this.cluster.query('operation', { id: operation.id })
-    if (operation.state === 'failed') throw new Error(`${operation.description} failed: ${operation.error}`)
   }
 
   async partition(id: string): Promise<PartitionStatus> {

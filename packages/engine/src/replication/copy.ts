@@ -136,7 +136,9 @@ export class Copy<Machine extends StateMachine> {
   private isTooLong(isSendingSnapshot: boolean): boolean {
     const { bytes, catchUpBytes } = this
     if (bytes <= catchUpBytes) return false
-    return bytes > (isSendingSnapshot ? 128 * catchUpBytes : catchUpBytes + Math.min(this.machine.bytes, 32 * catchUpBytes))
+    return (
+      bytes > (isSendingSnapshot ? 128 * catchUpBytes : catchUpBytes + Math.min(this.machine.bytes, 32 * catchUpBytes))
+    )
   }
 }
 

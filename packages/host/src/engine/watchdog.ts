@@ -28,7 +28,12 @@ export interface WatchdogListener {
  * Watches a thread's pulse, and gives a function that stops watching. Silence is counted in this thread's own ticks
  * rather than by the clock, so time in which the whole process stood still does not count.
  */
-export function watchPulse(threadId: number, vitals: Vitals, maxHeapMb: number, listener: WatchdogListener): () => void {
+export function watchPulse(
+  threadId: number,
+  vitals: Vitals,
+  maxHeapMb: number,
+  listener: WatchdogListener,
+): () => void {
   let lastPulse = vitals.pulse
   let silentMs = 0
   let residentAtPulse = process.memoryUsage.rss()
@@ -42,7 +47,9 @@ export function watchPulse(threadId: number, vitals: Vitals, maxHeapMb: number, 
     if (vitals.pulse !== pulse) return
     const seconds = Math.round(silentMs / 1000)
     if (spinner) {
-      const deed = isRunaway ? `ran out of the engine's ${maxHeapMb} MB of memory (--max-heap)` : `spun for ${seconds} s`
+      const deed = isRunaway
+        ? `ran out of the engine's ${maxHeapMb} MB of memory (--max-heap)`
+        : `spun for ${seconds} s`
       listener.onStuck({ reason: `An app ${deed} ${spinner.place}`, release: spinner.release })
     } else if (silentMs >= STUCK_MS) {
       listener.onStuck({ reason: `The engine was stuck for ${seconds} s`, release: vitals.release })
@@ -58,7 +65,9 @@ export function watchPulse(threadId: number, vitals: Vitals, maxHeapMb: number, 
     const grownBytes = resident - residentAtPulse
     const maxBytes = maxHeapMb * 2 ** 20
     const isRunaway =
-      silentMs >= RUNAWAY_MS && grownBytes > LEAST_GROWTH_SHARE * maxBytes && vitals.memoryBytes + grownBytes > RUNAWAY_SHARE * maxBytes
+      silentMs >= RUNAWAY_MS &&
+      grownBytes > LEAST_GROWTH_SHARE * maxBytes &&
+      vitals.memoryBytes + grownBytes > RUNAWAY_SHARE * maxBytes
     // A thread at a breakpoint is silent too.
     if ((isRunaway || silentMs >= SPIN_MS) && !isLooking && debuggerUrl() === undefined) void judge(isRunaway)
   }, PULSE_MS)

@@ -1,20 +1,13 @@
 import { createPolicy } from '@ripstop/resilience'
 import * as cockatiel from 'cockatiel'
-import { percentile } from './tools/loops.js'
-
-export interface PolicyOverhead {
-  workload: string
-  /** Microseconds for each successful call: the median of the rounds. */
-  ripstopUs: number
-  cockatielUs: number
-  /** With `abortOnReturn: false`, which spares cockatiel its dearest step. */
-  tunedCockatielUs: number
-}
+import { percentile } from '../tools/loops.js'
+import type { Scenario } from '../tools/stage.js'
 
 type Work = (context: { signal: AbortSignal }) => Promise<unknown>
 type Contestant = { execute(work: Work): Promise<unknown> }
 
 const CONCURRENCY = 64
+const ROUNDS = 5
 const WORKLOADS: Record<string, Work> = {
   'resolves at once': () => Promise.resolve(1),
   'waits for the event loop': () => new Promise((resolve) => setImmediate(resolve)),
@@ -22,22 +15,23 @@ const WORKLOADS: Record<string, Work> = {
 }
 
 /** Ripstop's retry, timeout, budget and breaker against cockatiel's retry, timeout and breaker, in alternating rounds. */
-export async function measurePolicyOverhead(calls = 32_000, rounds = 5): Promise<PolicyOverhead[]> {
+export const policies: Scenario = async ({ scale, report }) => {
+  const calls = 32_000 * scale
+  // Without `abortOnReturn`, cockatiel is spared its dearest step.
   const contestants = [ripstopPolicy(), cockatielPolicy(true), cockatielPolicy(false)]
-  const results: PolicyOverhead[] = []
   for (const [workload, work] of Object.entries(WORKLOADS)) {
     const times = contestants.map((): number[] => [])
     for (const contestant of contestants) await microsecondsPerCall(contestant, work, calls)
-    for (let round = 0; round < rounds; round++) {
+    for (let round = 0; round < ROUNDS; round++) {
       for (const [index, contestant] of contestants.entries()) {
         times[index]!.push(await microsecondsPerCall(contestant, work, calls))
       }
     }
     const medians = times.map((values) => percentile(values, 0.5))
     const [ripstopUs, cockatielUs, tunedCockatielUs] = medians as [number, number, number]
-    results.push({ workload, ripstopUs, cockatielUs, tunedCockatielUs })
+    const theirs = `cockatiel ${cockatielUs.toFixed(1)}, or ${tunedCockatielUs.toFixed(1)} tuned`
+    report(`a policy around work that ${workload}`, ripstopUs, `µs (${theirs})`)
   }
-  return results
 }
 
 function ripstopPolicy(): Contestant {
