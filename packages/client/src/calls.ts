@@ -232,7 +232,7 @@ export class Calls implements LinkUser {
       const message = `${describe(call)} may or may not have taken effect. ${error.message}`
       error = { ...wireError('outcomeUnknown', message), cause: error }
     }
-    this.finish(call).reject(decodeError(error))
+    this.finish(call).reject(withoutTrace(error))
   }
 
   private finish(call: Call): Call {
@@ -245,6 +245,17 @@ export class Calls implements LinkUser {
   private detach(call: Call): void {
     if (call.connection) call.connection.callsInFlight--
     call.connection = undefined
+  }
+}
+
+/** A trace from here would show only a socket's insides, and would cost more than all the rest of a refused call. */
+function withoutTrace(error: WireError): Error {
+  const { stackTraceLimit } = Error
+  Error.stackTraceLimit = 0
+  try {
+    return decodeError(error)
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit
   }
 }
 

@@ -33,6 +33,7 @@ export class ChurnMap<K, V> {
 
   /** In the order in which they were added. One that is deleted meanwhile is skipped. */
   *values(): Generator<V, void> {
-    for (const [key, value] of [...this.entries]) if (this.entries.get(key) === value) yield value
+    const [keys, values] = [[...this.entries.keys()], [...this.entries.values()]]
+    for (let at = 0; at < keys.length; at++) if (this.entries.get(keys[at]!) === values[at]) yield values[at]!
   }
 }

@@ -28,6 +28,8 @@ import {
 import { Requests } from './requests.js'
 
 const TICK_MS = 25
+/** A tick looks at every call, so ticks slow down as calls pile up, and never take over the thread. */
+const TICK_MS_PER_CALL = 0.02
 const FIRST_RESEND_MS = 100
 const MAX_RESEND_MS = 1_600
 /** Time for a callee to say that a call expired in its queue, which is better news than an unknown outcome. */
@@ -264,16 +266,21 @@ export class Router {
 
   private watchOver(route: Route): void {
     this.busy.add(route)
-    if (this.isTickScheduled) return
+    if (!this.isTickScheduled) this.scheduleTick(TICK_MS)
+  }
+
+  private scheduleTick(delayMs: number): void {
     this.isTickScheduled = true
-    this.clock.setTimer(TICK_MS, () => {
-      this.isTickScheduled = false
+    this.clock.setTimer(delayMs, () => {
       const now = this.clock.now()
+      let calls = 0
       for (const due of [...this.busy]) {
         for (const pending of due.pending.values()) this.tick(pending, now)
-        if (due.pending.size > 0) this.watchOver(due)
-        else this.busy.delete(due)
+        if (due.pending.size === 0) this.busy.delete(due)
+        calls += due.pending.size
       }
+      this.isTickScheduled = false
+      if (this.busy.size > 0) this.scheduleTick(TICK_MS + calls * TICK_MS_PER_CALL)
     })
   }
 
