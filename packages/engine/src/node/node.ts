@@ -7,7 +7,7 @@ import type { ReplicaReport, Samples } from '../membership/protocol.js'
 import { includes, replicasOf, type Change, type PartitionRecord } from '../membership/records.js'
 import { QuorumBackend } from '../replication/quorum-backend.js'
 import type { CallMessage, ProbeMessage, ReleaseMessage, Ticket } from '../routing/messages.js'
-import type { ReplicaRequest } from '../routing/requests.js'
+import type { ReplicaRequest, Survey } from '../routing/requests.js'
 import { Router } from '../routing/router.js'
 import { Store } from '../state/store.js'
 import { BackupCuts } from './backup-cuts.js'
@@ -17,6 +17,7 @@ import type { NodeContext } from './node-context.js'
 import { handlersOf } from './replica-requests.js'
 import type { Replica } from './replica.js'
 import { StatefulReplica } from './stateful-replica.js'
+import { answerSurvey } from './survey.js'
 
 export interface NodeOptions {
   name: string
@@ -138,11 +139,13 @@ export class Node implements NodeContext {
       this.persistedLogs.receive(from, message)
       this.volatileLogs.receive(from, message)
     }
-    link.serve('replica', ({ replica: id, method, input }: ReplicaRequest, from) => {
+    const askReplica = ({ replica: id, method, input }: ReplicaRequest, from: string): unknown => {
       const replica = this.replicas.get(id)
       if (replica instanceof StatefulReplica) return handlersOf(replica, from, this.backups)[method](input as never)
       throw new RipstopError('unavailable', `${this.name} does not have that replica`)
-    })
+    }
+    link.serve('replica', askReplica)
+    link.serve('survey', (survey: Survey, from) => answerSurvey(survey, (request) => askReplica(request, from)))
     link.serve('policies', (app: string) => this.apps.policyStates(app))
     link.serve('readBackup', (input: { backup: string; partition: string; chunk: number }) =>
       this.backups.read(input.backup, input.partition, input.chunk),

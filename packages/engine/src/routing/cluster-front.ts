@@ -95,9 +95,12 @@ export class ClusterFront implements Front {
 
   async listActors(app: string, type: string, page: PageInput & { prefix?: string }): Promise<Page<ActorListing>> {
     const { partitionIds } = findTarget(this.member.map, app, 'actor', type)
-    return pageAcross(partitionIds, page, (partition, part) =>
-      this.router.requests.askPrimary(partition, 'actors', { ...part, prefix: page.prefix }),
-    )
+    const { requests } = this.router
+    const { prefix } = page
+    return pageAcross(partitionIds, page, {
+      read: (partition, part) => requests.askPrimary(partition, 'actors', { ...part, prefix }),
+      survey: (partitions, maxItems) => requests.survey(partitions, 'actors', { prefix }, maxItems),
+    })
   }
 
   async subscribe(app: string, type: string, id: ActorId, listener: (event: ActorEvent) => void): Promise<() => void> {

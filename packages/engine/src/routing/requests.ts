@@ -58,7 +58,18 @@ export interface ReplicaRequest {
   input: unknown
 }
 
+/** One question for many replicas of one node. */
+export interface Survey {
+  replicas: [partition: string, replica: number][]
+  method: keyof ReplicaRequests
+  input: object
+  /** For a method that gives a page: the node stops once its pages hold this many items in all. */
+  maxItems?: number
+}
+
 const RETRY_MS = 20
+/** A view of many partitions leaves out a node that is slow to answer, rather than wait for it. */
+const SURVEY_TIMEOUT_MS = 1_000
 const DEFAULT_TIMEOUT_MS = 10_000
 
 /** Asks a partition's replicas things other than calls. */
@@ -99,6 +110,27 @@ export class Requests {
       }
       await sleep(this.clock, waitMs)
     }
+  }
+
+  /** Asks many primaries with one request to each node. The answers, by partition, lack any that is failing over. */
+  async survey<Method extends keyof PrimaryRequests>(
+    partitions: string[],
+    method: Method,
+    input: InputOf<Method>,
+    maxItems?: number,
+  ): Promise<Map<string, ResultOf<Method>>> {
+    const byNode = new Map<string, Survey>()
+    for (const partition of partitions) {
+      const primary = this.map.partitions.get(partition)?.primary
+      if (!primary) continue
+      const survey = byNode.get(primary.node) ?? { replicas: [], method, input, maxItems }
+      survey.replicas.push([partition, primary.id])
+      byNode.set(primary.node, survey)
+    }
+    const asked = Array.from(byNode, ([node, survey]) =>
+      this.link.ask(node, 'survey', survey, { timeoutMs: SURVEY_TIMEOUT_MS }).catch(() => []),
+    )
+    return new Map((await Promise.all(asked)).flat() as [string, ResultOf<Method>][])
   }
 
   /** The replica on `node`, or else the primary. */

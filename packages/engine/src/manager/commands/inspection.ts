@@ -18,8 +18,6 @@ import type { ManagerContext } from '../context.js'
 import { quorumShortfall } from '../partitions/quorum.js'
 import { requireStateful } from './moves.js'
 
-/** A live view of many partitions leaves out one that is failing over, rather than wait for it. */
-const GLANCE_TIMEOUT_MS = 1_000
 const DIGEST_TIMEOUT_MS = 60_000
 const SHOWN_BUSIEST = 10
 const SHOWN_FEED = 50
@@ -56,14 +54,15 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
   }
   const partitionsOf = (app: string | undefined): PartitionRecord[] =>
     app === undefined ? [...map.partitions.values()] : map.partitionsOf(map.requireApp(app).name)
+  const leading = (records: PartitionRecord[]): string[] =>
+    records.filter((record) => view.leaderOf(record)).map(({ id }) => id)
+  /** In the order of `records`, without those that are failing over. */
   const glance = async <Result>(
     records: PartitionRecord[],
-    ask: (partition: string) => Promise<Result>,
+    survey: (partitions: string[]) => Promise<Map<string, Result>>,
   ): Promise<(Result & { partition: string })[]> => {
-    const asked = records
-      .filter((record) => view.leaderOf(record))
-      .map(async ({ id }) => ({ ...(await ask(id)), partition: id }))
-    return (await Promise.allSettled(asked)).flatMap((answer) => (answer.status === 'fulfilled' ? [answer.value] : []))
+    const answers = await survey(leading(records))
+    return records.flatMap(({ id }) => (answers.has(id) ? [{ ...(answers.get(id) as Result), partition: id }] : []))
   }
   const locate = ({ app, type, id, idKind }: ActorAddress): [partition: string, input: { actor: string }] => {
     const { partition, actor = '' } = findDestination(map, {
@@ -85,7 +84,7 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
     async locks({ app, partition }) {
       const records = partition === undefined ? partitionsOf(app) : [map.requirePartition(partition)]
       const services = records.filter((record) => view.serviceOf(record).kind === 'stateful')
-      const all = await glance(services, (id) => requests.askPrimary(id, 'locks', {}, GLANCE_TIMEOUT_MS))
+      const all = await glance(services, (ids) => requests.survey(ids, 'locks', {}))
       return all.filter(
         ({ transactions, hotKeys, deadlocks }) => transactions.length + hotKeys.length + deadlocks.length > 0,
       )
@@ -98,7 +97,7 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
       const records = map.partitionsOf(app, type)
       // Ids spread evenly, so of many partitions each has few of the entries that are shown.
       const limit = Math.ceil((4 * SHOWN_FEED) / records.length) + 1
-      const all = await glance(records, (id) => requests.askPrimary(id, 'actorActivity', { limit }, GLANCE_TIMEOUT_MS))
+      const all = await glance(records, (ids) => requests.survey(ids, 'actorActivity', { limit }))
       return {
         partitions: all.map(({ partition, node, active, queued }) => ({ partition, node, active, queued })),
         busiest: all
@@ -126,11 +125,15 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
       const ids = partitionsOf(app).flatMap((record) =>
         view.serviceOf(record).kind === 'stateless' ? [] : [record.id],
       )
-      return pageAcross(ids, page, async (id, part) => {
-        const record = map.partitions.get(id)
-        // One that is failing over is waited for. One that is stuck must not hide the dead letters of all the others.
-        const isStuck = !record || record.members.length === 0 || quorumShortfall(view, record) !== undefined
-        return isStuck ? { items: [] } : requests.askPrimary(id, 'deadLetters', part)
+      return pageAcross(ids, page, {
+        async read(id, part) {
+          const record = map.partitions.get(id)
+          // One that is failing over is waited for. One that is stuck must not hide the dead letters of all the others.
+          const isStuck = !record || record.members.length === 0 || quorumShortfall(view, record) !== undefined
+          return isStuck ? { items: [] } : requests.askPrimary(id, 'deadLetters', part)
+        },
+        survey: (rest, maxItems) =>
+          requests.survey(leading(rest.flatMap((id) => map.partitions.get(id) ?? [])), 'deadLetters', {}, maxItems),
       })
     },
     resolveDeadLetter: async ({ partition, ...input }) =>
