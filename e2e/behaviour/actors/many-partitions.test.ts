@@ -4,7 +4,7 @@ import { Cell, onStage, range, script } from './stage.js'
 
 const PARTITIONS = 60
 const NODES = 3
-const WIDE = { nodes: NODES, actor: { partitions: PARTITIONS }, policies: { sends: { retry: { maxAttempts: 1 } } } }
+const WIDE = { nodes: NODES, actor: { partitions: PARTITIONS } }
 const OF = { app: 'lab', type: 'Cell' }
 
 /** Gives the query's result, and how many requests nodes got for it. */

@@ -186,6 +186,15 @@ test.each([[[A, B]], [[A, B, C]]])(
       expect(failures).toMatchObject([{ code: 'deadlock' }])
       for (const id of ring) expect(failures[0].message).toContain(`Cell ${id}n.run`)
       expect(cluster.elapsedMs - startedAt).toBeLessThan(2_000)
+      await cluster.sleep(2_000)
+      expect(cluster.events.filter(({ type }) => type === 'deadlock')).toMatchObject([
+        {
+          severity: 'warning',
+          app: 'lab',
+          partition: expect.stringMatching(/^lab\/Cell\//),
+          message: failures[0].message,
+        },
+      ])
     }, SPREAD),
 )
 

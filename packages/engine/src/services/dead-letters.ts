@@ -3,6 +3,7 @@ import { retryDelayMs } from '@ripstop/resilience'
 import type { CallOutcome } from '../routing/front.js'
 import { SystemTable } from '../state/store.js'
 import type { Batch } from '../state/writer.js'
+import { EventThrottle } from './event-throttle.js'
 import type { DurableInvocation, DurableMessage } from './inbox.js'
 import type { Primary } from './primary.js'
 
@@ -18,7 +19,7 @@ export function describeActor(type: string, actor: string | undefined): string {
 /** Decides what becomes of a failed message or reminder, and keeps those whose retries are spent. */
 export class DeadLetters {
   private reported = 0
-  private lastEventAt = -Infinity
+  private readonly events = new EventThrottle()
   private readonly resolving = new Set<string>()
 
   constructor(private readonly primary: Primary) {}
@@ -97,9 +98,7 @@ export class DeadLetters {
     batch.put(SystemTable.deadLetters, writer.nextOrder(), JSON.stringify(message))
     const text = `${describeActor(host.service, message.actor)}: the ${message.kind} "${message.name}" failed ${message.attempts.length} times and became a dead letter: ${error.message}`
     host.log('error', text)
-    // Events are never dropped, so a flood gives one a second. The queue itself has them all.
-    if (now - this.lastEventAt < 1_000) return
-    this.lastEventAt = now
+    if (!this.events.admits(now)) return
     batch.after((isCommitted) => isCommitted && host.emit({ type: 'deadLetter', severity: 'warning', message: text }))
   }
 }

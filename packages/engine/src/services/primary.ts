@@ -5,6 +5,7 @@ import { Transactions } from '../state/transactions.js'
 import { NO_WRITES, Writer, type Batch } from '../state/writer.js'
 import { Calls, IncomingCall } from './calls.js'
 import { DeadLetters } from './dead-letters.js'
+import { EventThrottle } from './event-throttle.js'
 import { Inbox } from './inbox.js'
 import { redacted, refusal, type Invocation } from './invocation.js'
 import { Outbox } from './outbox.js'
@@ -47,6 +48,7 @@ export class Primary {
 
   /** Admitted, and not yet answered. */
   private readonly work = new ChurnMap<Invocation, Invocation>()
+  private readonly cycleEvents = new EventThrottle()
   private idleTicks = 0
   private drainStartedAt = 0
   private onDrained?: () => void
@@ -192,13 +194,17 @@ export class Primary {
     if (!invocation.scope && path.length > 0) {
       // Of the queued calls in a cycle, only the one with the highest id gets its own probe back, so only one fails.
       if (invocation.id > initiator || path.length > MAX_CYCLE_LENGTH) return
-      if (invocation.id === initiator) {
-        const message = `These wait for each other in a cycle: ${longer.join(' → ')}. The last call was refused`
-        this.host.counters.deadlocks++
-        return this.conclude(invocation, refusal('deadlock', message), undefined, NO_WRITES)
-      }
+      if (invocation.id === initiator) return this.breakCycle(invocation, longer)
     }
     for (const pending of holder.scope?.outstanding?.keys() ?? []) this.host.router.probe(pending, initiator, longer)
+  }
+
+  private breakCycle(victim: Invocation, cycle: string[]): void {
+    const { host } = this
+    const message = `These wait for each other in a cycle: ${cycle.join(' → ')}. The last call was refused`
+    host.counters.deadlocks++
+    if (this.cycleEvents.admits(host.clock.now())) host.emit({ type: 'deadlock', severity: 'warning', message })
+    this.conclude(victim, refusal('deadlock', message), undefined, NO_WRITES)
   }
 
   private supervise(invocation: Invocation, now: number): void {

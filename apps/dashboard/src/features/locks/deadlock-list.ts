@@ -1,7 +1,7 @@
 import type { StoredEvent } from '@ripstop/control/types'
 import type { DeadlockView, PartitionLocks } from '@ripstop/core'
 
-/** A primary knows the cycles of its own latest deadlocks. Of any other, there is only what its event says. */
+/** A primary knows the cycles of its latest deadlocks over locks. Of any other, there is only what its event says. */
 export type Deadlock = { key: string; partition: string; at: number } & (DeadlockView | { message: string })
 
 /** Newest first. Events fill in the time before the oldest deadlock that their partition's primary remembers. */

@@ -1,5 +1,5 @@
 'use client'
-import type { DeadlockView, MetricsFrame, PartitionLocks } from '@ripstop/core'
+import type { DeadlockView, PartitionLocks } from '@ripstop/core'
 import { CircleCheck } from 'lucide-react'
 import { useState, type ReactNode } from 'react'
 import { KeyText } from '@/components/key-text'
@@ -10,10 +10,11 @@ import { RowButton } from '@/components/ui/row-button'
 import { Empty, Loaded } from '@/components/ui/states'
 import { Table, type Column } from '@/components/ui/table'
 import { Timestamp } from '@/components/ui/time'
+import { findPartition } from '@/lib/cluster'
 import { routes } from '@/lib/routes'
 import { revealHidden } from '@/lib/value-text'
 import { useEvents } from '@/live/history'
-import { CallCyclesNotice, useCallCycles } from './call-cycles'
+import { useCluster } from '@/live/status'
 import { listDeadlocks, type Deadlock } from './deadlock-list'
 import type { Edge } from './graph-layout'
 import { lockName, WaitGraph, type GraphNode } from './wait-graph'
@@ -25,31 +26,26 @@ interface DeadlocksCardProps {
   partitions: PartitionLocks[]
   /** When `partitions` were read. Later events wait for the next reading, so a paused page holds still. */
   at: number
-  frames: readonly MetricsFrame[]
 }
 
-export function DeadlocksCard({ filter, partitions, at, frames }: DeadlocksCardProps): ReactNode {
+export function DeadlocksCard({ filter, partitions, at }: DeadlocksCardProps): ReactNode {
   const events = useEvents({ ...filter, types: ['deadlock'] }, MAX_ROWS)
-  const callCycles = useCallCycles(frames)
   const rows = listDeadlocks(partitions, events.data?.filter((event) => event.at <= at) ?? []).slice(0, MAX_ROWS)
   return (
     <Card
       isFlush
       title="Recent deadlocks"
-      description="A cycle is found at once, and broken by failing one transaction."
+      description="A cycle is found at once, and broken by failing one transaction or call."
       actions={
         <LinkButton size="sm" href={routes.events({ ...filter, type: 'deadlocks' })}>
           See events
         </LinkButton>
       }
     >
-      {callCycles.map((cycles) => (
-        <CallCyclesNotice key={`${cycles.app}/${cycles.service}`} {...cycles} />
-      ))}
       {rows.length > 0 && <DeadlockTable rows={rows} />}
       <Loaded query={events}>
         {() =>
-          rows.length + callCycles.length === 0 && (
+          rows.length === 0 && (
             <Empty
               icon={<CircleCheck />}
               title={`No recent deadlocks${filter.partition ? ' in this partition' : ''}`}
@@ -93,7 +89,11 @@ function DeadlockTable({ rows }: { rows: Deadlock[] }): ReactNode {
             </button>
           )}
         </p>
-        {'cycle' in shown ? <Cycle deadlock={shown} /> : <StoredCycle message={shown.message} />}
+        {'cycle' in shown ? (
+          <Cycle deadlock={shown} />
+        ) : (
+          <StoredCycle partition={shown.partition} message={shown.message} />
+        )}
       </div>
       <Table
         label="Recent deadlocks"
@@ -108,13 +108,23 @@ function DeadlockTable({ rows }: { rows: Deadlock[] }): ReactNode {
   )
 }
 
-function StoredCycle({ message }: { message: string }): ReactNode {
+function StoredCycle({ partition, message }: { partition: string; message: string }): ReactNode {
+  const isOfActors = findPartition(useCluster(), partition)?.service.kind === 'actor'
   return (
     <>
       <p className="px-4 py-2 wrap-anywhere">{revealHidden(message)}</p>
       <p className="px-4 text-xs text-muted">
-        From its event, since the primary no longer has the drawing. Take keys in one order everywhere, and read with{' '}
-        <Code>{"{ lock: 'update' }"}</Code> what you will write.
+        {isOfActors ? (
+          <>
+            Each actor called the next during a turn of its own. Make one of those calls with <Code>ctx.send</Code>,
+            which waits for nothing.
+          </>
+        ) : (
+          <>
+            From its event, since the primary no longer has the drawing. Take keys in one order everywhere, and read
+            with <Code>{"{ lock: 'update' }"}</Code> what you will write.
+          </>
+        )}
       </p>
     </>
   )

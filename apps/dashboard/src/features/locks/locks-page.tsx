@@ -99,7 +99,6 @@ export function LocksPage(): ReactNode {
                   filter={{ app, partition }}
                   partitions={partitions}
                   at={live.at}
-                  frames={frames.data ?? []}
                 />
               </div>
               <Tabs

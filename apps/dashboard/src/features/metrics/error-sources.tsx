@@ -3,9 +3,25 @@ import type { ReactNode } from 'react'
 import { ServiceLink, TextLink } from '@/components/links'
 import { plural } from '@/lib/format'
 import { routes } from '@/lib/routes'
-import { serviceTotals } from './service-totals'
 
-/** Whose errors a plot shows. The logs name the methods that threw, and the events say why a call could not run. */
+interface ErrorSource {
+  app: string
+  service: string
+  total: number
+}
+
+/** The services that had errors in these frames, with the most first. */
+function sourcesOf(frames: readonly MetricsFrame[]): ErrorSource[] {
+  const sources = new Map<string, ErrorSource>()
+  const failing = frames.flatMap(({ services }) => services.filter(({ errors }) => errors > 0))
+  for (const { app, service, errors } of failing) {
+    const key = `${app}/${service}`
+    sources.set(key, { app, service, total: errors + (sources.get(key)?.total ?? 0) })
+  }
+  return [...sources.values()].sort((a, b) => b.total - a.total)
+}
+
+/** Whose errors a plot shows. The logs have the cause of each, and the events say what else was going on. */
 export function ErrorSources({
   frames,
   service: only,
@@ -13,7 +29,7 @@ export function ErrorSources({
   frames: readonly MetricsFrame[]
   service?: string
 }): ReactNode {
-  const sources = serviceTotals(frames, 'errors').filter(({ service }) => (only ?? service) === service)
+  const sources = sourcesOf(frames).filter(({ service }) => (only ?? service) === service)
   if (sources.length === 0) return null
   return (
     <ul
