@@ -82,7 +82,7 @@ test('a deadlock stays listed, once, after its primary has moved', async ({ page
   await expect(rows(page, 'Recent deadlocks')).toHaveCount(1)
 })
 
-test('a deadlock between actors is shown with the locks, and leads to its cycle', async ({ page, cluster }) => {
+test('a deadlock between actors is shown with the locks, with its cycle and the way out', async ({ page, cluster }) => {
   await visit(page, 'Locks')
   const deadlocks = card(page, 'Recent deadlocks')
   await expect(deadlocks).toContainText('No recent deadlocks')
@@ -90,10 +90,18 @@ test('a deadlock between actors is shown with the locks, and leads to its cycle'
     cluster.post('lab/actors/Mirror/left/face', ['right']),
     cluster.post('lab/actors/Mirror/right/face', ['left']),
   ])
-  await expect(deadlocks).toContainText('lab/Mirror had 1 deadlock')
-  await expect(deadlocks).not.toContainText('No recent deadlocks')
-  await link(deadlocks, 'See logs').click()
-  await expect(rows(page, 'Log lines')).toContainText('Mirror.face threw: These wait for each other')
+  await expect(rows(page, 'Recent deadlocks')).toContainText('lab/Mirror/0')
+  await expect(deadlocks).toContainText(/Mirror "(left|right)"\.face → Mirror "(left|right)"\.face.*ctx\.send/)
+  await link(deadlocks, 'See events').click()
+  await expect(rows(page, 'Events')).toContainText('These wait for each other')
+})
+
+test('errors in a plot lead to their cause when the call was refused', async ({ page, cluster }) => {
+  const fault = { kind: 'rule', app: 'lab', target: { service: 'Store' }, effect: 'fail', share: 1 }
+  await cluster.mutate('injectFault', { fault })
+  await expect.poll(async () => (await cluster.post('lab/services/Store/get', ['key'])).status).toBe(503)
+  await link(page.getByRole('list', { name: 'Errors by service' }), 'What it threw').click()
+  await expect(rows(page, 'Log lines').first()).toContainText(/unavailable for Store\.get.*An injected fault failed/)
 })
 
 test('errors in a plot lead to the method that threw, and names in its error are links', async ({ page, cluster }) => {

@@ -59,7 +59,6 @@ export class IncomingCall extends Invocation {
   conclude(outcome: CallOutcome, changes: Batch | undefined, seen: Batch): void {
     const { primary } = this.calls
     const hasRun = outcome.isOk || outcome.isThrown
-    if (!outcome.isOk && outcome.isThrown) this.calls.throwLog.note(primary.host, this.name, outcome.error)
     if (changes || (this.needsReceipt && hasRun)) {
       const batch = changes ?? primary.writer.begin()
       primary.receipts.write(batch, this.id, this.expiresAt, this.fingerprint, this.attempt, outcome)
@@ -92,6 +91,7 @@ export class IncomingCall extends Invocation {
     if (typeof answer === 'object') {
       const durationMs = host.clock.monotonic() - this.startedAt
       countCall(host.counters, durationMs, answer.isOk)
+      if (!answer.isOk) this.calls.throwLog.note(host, this.name, answer)
       if (this.span) host.span({ ...this.span, durationMs, error: answer.isOk ? undefined : answer.error.message })
     }
     if (this.twins) for (const twin of this.twins) twin.reply(answer)

@@ -168,6 +168,7 @@ export class Inbox {
     const onOutcome = (delivery: Delivery, outcome: CallOutcome, changes: Batch | undefined): void => {
       this.running--
       countCall(primary.host.counters, clock.monotonic() - startedAt, outcome.isOk)
+      if (!outcome.isOk) primary.calls.throwLog.note(primary.host, message.name, outcome, true)
       if (message.actor !== undefined) this.release(message.actor)
       this.dispatchSoon()
       const batch = changes ?? primary.writer.begin()

@@ -144,10 +144,10 @@ export function Logs({ app: { name: app, services } }: { app: AppStatus }): Reac
             maxHeight="60vh"
             empty={
               <Empty title="No log lines match">
-                What the app writes with <Code>ctx.log</Code> appears here, and what its methods throw at their callers.
-                For calls that never ran, see its{' '}
-                <TextLink href={routes.events({ app, severity: 'warning' })}>events</TextLink>, and for sends and
-                reminders its <TextLink href={routes.deadLetters({ app })}>dead letters</TextLink>.
+                What the app writes with <Code>ctx.log</Code> appears here, and why its calls and sends fail. Only the
+                latest lines are kept, and a restart clears them. For what came before, see its{' '}
+                <TextLink href={routes.events({ app, severity: 'warning' })}>events</TextLink> and{' '}
+                <TextLink href={routes.deadLetters({ app })}>dead letters</TextLink>.
               </Empty>
             }
           />
