@@ -8,7 +8,7 @@ import { Code } from './ui/layout'
 
 interface TextProps {
   text: string
-  /** The app that the text is about. */
+  /** The app that the text is about, if that is known. */
   app?: string
 }
 

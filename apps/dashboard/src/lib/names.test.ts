@@ -21,10 +21,13 @@ test('what the cluster does not have stays text', () => {
   expect(linksOf('node-10 shop/Cart/2 shop/Cart/01 shop/Gone constructor <b>`x`</b> gone', 'gone')).toEqual([])
 })
 
-test('an app and its policies are linked only in a text about that app', () => {
+test('a text about one app links that app and its policies, and no other app', () => {
   const text = 'The policy "card payments" of shop is open'
   expect(linksOf(text, 'shop')).toEqual(['/policies?app=shop&policy=card+payments', '/app?name=shop'])
-  expect(linksOf(text)).toEqual([])
+})
+
+test('any app is linked in a text that may be about any', () => {
+  expect(linksOf('Remove shop? Its policy "payments" goes too, unlike the workshop')).toEqual(['/app?name=shop'])
 })
 
 test('a name is found at the end of a very long text', () => {

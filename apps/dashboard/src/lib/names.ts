@@ -28,10 +28,10 @@ export function namesOf({ nodes, apps }: Pick<ClusterStatus, 'nodes' | 'apps'>):
   }
 }
 
-/** An app's name may be any word, so only that of the `app` that the text is about counts. */
+/** An app's name may be any word, so in a text that is about one `app`, no other's counts. */
 function pageOfName(word: string, { nodes, apps, services }: ClusterNames, app?: string): string | undefined {
   if (nodes.includes(word)) return routes.nodes({ node: word })
-  if (word === app && apps.includes(app)) return routes.app({ name: app })
+  if (word === (app ?? word) && apps.includes(word)) return routes.app({ name: word })
   const [, name, service, index] = /^([^/]+)\/([^/]+)(?:\/(0|[1-9]\d*))?$/.exec(word) ?? []
   const partitionCount = services[`${name}/${service}`]
   if (name === undefined || partitionCount === undefined) return undefined

@@ -3,6 +3,7 @@ import { X } from 'lucide-react'
 import { Dialog as Primitive } from 'radix-ui'
 import { useState, type FormEvent, type ReactNode } from 'react'
 import { cn } from '@/lib/cn'
+import { LinkedText } from '../message'
 import { ActionButton, Button } from './button'
 import { Field, Input } from './form'
 import { Code } from './layout'
@@ -34,8 +35,14 @@ export function Dialog({ title, description, isWide, onClose, children }: Dialog
             )}
           >
             <div className="pr-8 wrap-anywhere">
-              <Primitive.Title className="text-base font-semibold">{title}</Primitive.Title>
-              {description && <Primitive.Description className="mt-1 text-muted">{description}</Primitive.Description>}
+              <Primitive.Title className="text-base font-semibold [&_a]:font-semibold">
+                <LinkedText text={title} />
+              </Primitive.Title>
+              {description && (
+                <Primitive.Description className="mt-1 text-muted">
+                  {typeof description === 'string' ? <LinkedText text={description} /> : description}
+                </Primitive.Description>
+              )}
             </div>
             {children}
             <Button

@@ -94,7 +94,9 @@ function ToastCard({
     <div className="flex items-start gap-2 rounded-lg border border-line-strong bg-surface py-2 pr-1.5 pl-3 shadow-overlay">
       <ToneIcon tone={tone} className="mt-1.5 size-4" />
       <div className="max-h-48 min-w-0 grow overflow-y-auto py-1 wrap-anywhere">
-        <p className="font-medium">{tone === 'error' ? <LinkedText text={title} /> : title}</p>
+        <p className="font-medium">
+          <LinkedText text={title} />
+        </p>
         {children && <p className="text-muted">{children}</p>}
       </div>
       <Button variant="ghost" size="icon" aria-label="Dismiss" icon={<X />} onClick={() => dismissToast(id)} />
