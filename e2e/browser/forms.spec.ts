@@ -99,6 +99,6 @@ test("an app's name is a link in a dialog and in a toast", async ({ page }) => {
   await button(page, 'Remove…').click()
   await expect(link(dialog(page).getByRole('heading'), 'shop')).toHaveAttribute('href', '/app?name=shop')
   await page.goto('/apps')
-  await button(page.getByRole('listitem').filter({ hasText: 'Job queue' }), /^Deploy/).click()
-  await expect(link(card(page, 'Notifications'), 'job-queue')).toHaveAttribute('href', '/app?name=job-queue')
+  await button(page, 'Deploy jobs 1.0.0').click()
+  await expect(link(card(page, 'Notifications'), 'jobs')).toHaveAttribute('href', '/app?name=jobs')
 })

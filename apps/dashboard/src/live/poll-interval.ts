@@ -1,4 +1,4 @@
-/** A query that asks every partition costs the engine up to 0.04 ms for each, so this keeps it to 1% of its time. */
+/** A query about every partition costs the engine about 0.025 ms for each, so this keeps it under 1% of its time. */
 const MS_PER_PARTITION = 4
 
 /** How often to repeat a query that asks so many partitions. */
