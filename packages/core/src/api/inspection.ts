@@ -94,6 +94,7 @@ export interface ActorListing {
 }
 
 export interface ActorTypeView {
+  /** In order. One that is failing over is left out. */
   partitions: { partition: string; node: string; active: number; queued: number }[]
   /** By turns in the last few seconds. */
   busiest: (ActorListing & { turns: number; queued: number })[]

@@ -1,5 +1,5 @@
 'use client'
-import { memo, useDeferredValue, type ReactNode } from 'react'
+import { memo, type ReactNode } from 'react'
 import {
   Area,
   AreaChart,
@@ -13,6 +13,7 @@ import {
 } from 'recharts'
 import { formatCompact, formatTime, SECOND_MS } from '@/lib/format'
 import { timeTicks } from '@/lib/time-ticks'
+import { useStaggered } from '@/lib/use-staggered'
 
 export type ChartPoint = { at: number } & Record<string, number | undefined>
 
@@ -86,8 +87,8 @@ export const TimeSeriesChart = memo(function TimeSeriesChart({
   height = 150,
   syncId,
 }: ChartProps): ReactNode {
-  // Setting a plot up takes longer than all the rest of a page, which must not wait for it.
-  const isDrawn = useDeferredValue(true, false)
+  // Setting a plot up takes long and cannot be interrupted, so data that arrives meanwhile waits for one plot at most.
+  const isDrawn = useStaggered()
   const lines = series.map((line, index) => ({
     ...line,
     color: line.color ?? seriesColor(index),

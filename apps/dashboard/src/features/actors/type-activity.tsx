@@ -34,7 +34,7 @@ function byNode(partitions: Load[]): Load[] {
 export function SpreadCard({ partitions, silentCount }: { partitions: Load[]; silentCount: number }): ReactNode {
   const [{ spread }, setQuery] = useUrlState()
   const isByNode = spread === 'nodes'
-  const rows = isByNode ? byNode(partitions) : partitions.toSorted((a, b) => compareNames(a.partition, b.partition))
+  const rows = isByNode ? byNode(partitions) : partitions
   const max = rows.reduce((most, { active }) => Math.max(most, active), 0)
   const partitionColumn: Column<Load> = {
     header: 'No.',

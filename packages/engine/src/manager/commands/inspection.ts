@@ -94,7 +94,7 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
 
     async actorType({ app, type }) {
       findTarget(map, app, 'actor', type)
-      const records = map.partitionsOf(app, type)
+      const records = map.partitionsOf(app, type).sort((a, b) => a.index - b.index)
       // Ids spread evenly, so of many partitions each has few of the entries that are shown.
       const limit = Math.ceil((4 * SHOWN_FEED) / records.length) + 1
       const all = await glance(records, (ids) => requests.survey(ids, 'actorActivity', { limit }))
