@@ -1,6 +1,6 @@
 import type { SimulatedCluster } from 'ripstop/testing'
 import { expect, test } from 'vitest'
-import { Cell, onStage, range, script } from './stage.js'
+import { Cell, expectFailure, onStage, range, script } from './stage.js'
 
 const PARTITIONS = 60
 const NODES = 3
@@ -33,6 +33,23 @@ test('a view of every partition takes one request to each node', () =>
     const [letters, forLetters] = await counted(cluster, () => api.deadLetters({}))
     expect([actors.items.length, letters.items.length]).toEqual([11, 1])
     expect([forSpread, forActors, forLetters]).toEqual([NODES, NODES, NODES])
+  }, WIDE))
+
+test('a partition in quorum loss is left out of a list, by name', () =>
+  onStage(async ({ cluster, count, view }) => {
+    const { api } = cluster
+    const ids = range(20).map((index) => `cell-${index}`)
+    await Promise.all(ids.map(count))
+    const homes = await Promise.all(ids.map(async (id) => (await view(id)).partition))
+    const partition = homes[0]!
+    await cluster.wait(api.injectFault({ fault: { kind: 'quorum-loss', partition } }))
+    await cluster.until(async () => (await cluster.partition(partition)).status === 'quorumLoss')
+
+    const { items, leftOut } = await api.actors(OF)
+    expect(new Set(items.map(({ id }) => id))).toEqual(new Set(ids.filter((_id, index) => homes[index] !== partition)))
+    expect([leftOut, await api.deadLetters({})]).toEqual([[partition], { items: [], leftOut: [partition] }])
+    // A program that walks over every actor must not miss some.
+    await expectFailure(cluster.front.listActors('lab', 'Cell', {}), 'unavailable', partition)
   }, WIDE))
 
 test('pages of any size list each actor once, in one order, also through a failover', () =>

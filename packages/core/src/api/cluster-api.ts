@@ -12,6 +12,7 @@ import type {
   PageInput,
   PartitionLocks,
   ReplicaComparison,
+  SpreadPage,
 } from './inspection.js'
 import type { DeadLetter, PolicyOverride, PolicyStatus } from './policies.js'
 import type { ClusterStatus, DrainIntent, HealthEntity, Operation, OutsideReport } from './status.js'
@@ -70,12 +71,12 @@ export interface ClusterQueries {
   locks(input: { app?: string; partition?: string }): Promise<PartitionLocks[]>
 
   actorType(input: { app: string; type: string }): Promise<ActorTypeView>
-  actors(input: { app: string; type: string; prefix?: string } & PageInput): Promise<Page<ActorListing>>
+  actors(input: { app: string; type: string; prefix?: string } & PageInput): Promise<SpreadPage<ActorListing>>
   /** Never activates it. */
   actor(input: ActorAddress): Promise<ActorView>
 
   policies(input: { app?: string }): Promise<PolicyStatus[]>
-  deadLetters(input: { app?: string } & PageInput): Promise<Page<DeadLetter>>
+  deadLetters(input: { app?: string } & PageInput): Promise<SpreadPage<DeadLetter>>
 }
 
 /** Methods for `admin` tokens. Those that give an `Operation` return once it has begun. */

@@ -17,6 +17,12 @@ export interface Page<Item> {
   nextCursor?: string
 }
 
+/** A page from many partitions. */
+export interface SpreadPage<Item> extends Page<Item> {
+  /** The partitions that it passed over, because they have no quorum. */
+  leftOut?: string[]
+}
+
 export interface PageInput {
   cursor?: string
   /** 100 by default, 10,000 at most. */

@@ -95,12 +95,7 @@ export class ClusterFront implements Front {
 
   async listActors(app: string, type: string, page: PageInput & { prefix?: string }): Promise<Page<ActorListing>> {
     const { partitionIds } = findTarget(this.member.map, app, 'actor', type)
-    const { requests } = this.router
-    const { prefix } = page
-    return pageAcross(partitionIds, page, {
-      read: (partition, part) => requests.askPrimary(partition, 'actors', { ...part, prefix }),
-      survey: (partitions, maxItems) => requests.survey(partitions, 'actors', { prefix }, maxItems),
-    })
+    return pageAcross(partitionIds, page, this.router.requests.listing('actors', { prefix: page.prefix }))
   }
 
   async subscribe(app: string, type: string, id: ActorId, listener: (event: ActorEvent) => void): Promise<() => void> {

@@ -15,6 +15,7 @@ import {
 } from '@ripstop/core'
 import type { ClusterMap } from '../membership/cluster-map.js'
 import type { Link } from '../membership/link.js'
+import type { Listing } from './page-across.js'
 
 type EntriesInput = { collection: string; prefix?: string } & PageInput
 
@@ -131,6 +132,17 @@ export class Requests {
       this.link.ask(node, 'survey', survey, { timeoutMs: SURVEY_TIMEOUT_MS }).catch(() => []),
     )
     return new Map((await Promise.all(asked)).flat() as [string, ResultOf<Method>][])
+  }
+
+  /** For `pageAcross`. */
+  listing<Method extends 'actors' | 'deadLetters'>(
+    method: Method,
+    filter: InputOf<Method>,
+  ): Listing<ResultOf<Method>['items'][number]> {
+    return {
+      read: (partition, page) => this.askPrimary(partition, method, { ...filter, ...page }),
+      survey: (partitions, maxItems) => this.survey(partitions, method, filter, maxItems),
+    }
   }
 
   /** The replica on `node`, or else the primary. */

@@ -6,7 +6,7 @@ import { paint } from '../../terminal/text.js'
 import { clusterCommand, connected, report, requireYes } from './command.js'
 import type { Connection } from './connection.js'
 import { reportDone } from './operation.js'
-import { limitOption, noteNextPage } from './paging.js'
+import { limitOption, noteLeftOut, noteNextPage } from './paging.js'
 
 export function addActorCommands(program: Command): void {
   const actors = program.command('actors').description('list, look into, deactivate or delete actors')
@@ -24,7 +24,8 @@ export function addActorCommands(program: Command): void {
           report(
             cluster,
             await cluster.api.actors.query({ app, type, prefix, limit, cursor }),
-            ({ items, nextCursor }) => {
+            ({ items, nextCursor, leftOut }) => {
+              noteLeftOut(leftOut)
               if (items.length === 0) return note('No actors.')
               printTable(
                 ['ID', 'STATE'],

@@ -7,7 +7,7 @@ import { UsageError } from '../../usage-error.js'
 import { clusterCommand, connected, report, requireYes } from './command.js'
 import type { Connection } from './connection.js'
 import { printDone } from './operation.js'
-import { limitOption, noteNextPage, readAll } from './paging.js'
+import { limitOption, noteLeftOut, noteNextPage, readAll } from './paging.js'
 
 interface Selection {
   app?: string
@@ -28,10 +28,15 @@ export function addDeadLetterCommands(program: Command): void {
     .option('--cursor <cursor>', 'go on from an earlier page')
     .action(
       connected(async (cluster, app: string | undefined, { limit, cursor }: { limit: number; cursor?: string }) => {
-        report(cluster, await cluster.api.deadLetters.query({ app, limit, cursor }), ({ items, nextCursor }) => {
-          printLetters(items)
-          noteNextPage(nextCursor)
-        })
+        report(
+          cluster,
+          await cluster.api.deadLetters.query({ app, limit, cursor }),
+          ({ items, nextCursor, leftOut }) => {
+            noteLeftOut(leftOut)
+            printLetters(items)
+            noteNextPage(nextCursor)
+          },
+        )
       }),
     )
 

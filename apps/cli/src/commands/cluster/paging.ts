@@ -24,3 +24,7 @@ export async function readAll<Item>(read: (cursor: string | undefined) => Promis
   } while (cursor !== undefined)
   return items
 }
+
+export function noteLeftOut(partitions: string[] | undefined): void {
+  if (partitions) note(`Left out, for lack of a quorum: ${partitions.join(', ')}. See "ripstop status".`)
+}

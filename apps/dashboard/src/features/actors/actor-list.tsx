@@ -2,6 +2,7 @@
 import type { ActorListing } from '@ripstop/core'
 import { keepPreviousData, useQuery } from '@tanstack/react-query'
 import { memo, type ReactNode } from 'react'
+import { LeftOutNotice } from '@/components/left-out'
 import { SearchInput } from '@/components/ui/form'
 import { Card } from '@/components/ui/layout'
 import { PAGE_SIZE, Pager } from '@/components/ui/pager'
@@ -41,6 +42,7 @@ export const ActorList = memo(function ActorList({
         />
       }
     >
+      <LeftOutNotice partitions={actors.data?.leftOut} />
       <Loaded query={actors}>
         {({ items }) => (
           <Table

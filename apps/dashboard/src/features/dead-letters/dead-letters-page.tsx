@@ -6,6 +6,7 @@ import { useState, type ReactNode } from 'react'
 import { LinkedText } from '@/components/message'
 import { AppSelect } from '@/components/pickers'
 import { KeyText } from '@/components/key-text'
+import { LeftOutNotice } from '@/components/left-out'
 import { PartitionLink } from '@/components/links'
 import { Badge } from '@/components/ui/badge'
 import { ActionButton } from '@/components/ui/button'
@@ -85,6 +86,7 @@ export function DeadLettersPage(): ReactNode {
     >
       <div className={cn('grid grid-cols-1 items-start gap-4', chosen && 'xl:grid-cols-2')}>
         <Card isFlush>
+          <LeftOutNotice partitions={letters.data?.leftOut} />
           <Loaded query={letters}>
             {() => (
               <Table

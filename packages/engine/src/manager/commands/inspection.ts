@@ -12,10 +12,10 @@ import type { PartitionRecord } from '../../membership/records.js'
 import { findDestination, findTarget, parseActorId } from '../../routing/directory.js'
 import type { CallOutcome, Front } from '../../routing/front.js'
 import { decodeArguments } from '../../routing/identity.js'
-import { pageAcross } from '../../routing/page-across.js'
 import { checkSize } from '../../state/state-host.js'
 import type { ManagerContext } from '../context.js'
 import { quorumShortfall } from '../partitions/quorum.js'
+import { glance, pageAroundStuck } from './many-partitions.js'
 import { requireStateful } from './moves.js'
 
 const DIGEST_TIMEOUT_MS = 60_000
@@ -54,16 +54,6 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
   }
   const partitionsOf = (app: string | undefined): PartitionRecord[] =>
     app === undefined ? [...map.partitions.values()] : map.partitionsOf(map.requireApp(app).name)
-  const leading = (records: PartitionRecord[]): string[] =>
-    records.filter((record) => view.leaderOf(record)).map(({ id }) => id)
-  /** In the order of `records`, without those that are failing over. */
-  const glance = async <Result>(
-    records: PartitionRecord[],
-    survey: (partitions: string[]) => Promise<Map<string, Result>>,
-  ): Promise<(Result & { partition: string })[]> => {
-    const answers = await survey(leading(records))
-    return records.flatMap(({ id }) => (answers.has(id) ? [{ ...(answers.get(id) as Result), partition: id }] : []))
-  }
   const locate = ({ app, type, id, idKind }: ActorAddress): [partition: string, input: { actor: string }] => {
     const { partition, actor = '' } = findDestination(map, {
       app,
@@ -84,7 +74,7 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
     async locks({ app, partition }) {
       const records = partition === undefined ? partitionsOf(app) : [map.requirePartition(partition)]
       const services = records.filter((record) => view.serviceOf(record).kind === 'stateful')
-      const all = await glance(services, (ids) => requests.survey(ids, 'locks', {}))
+      const all = await glance(context, services, (ids) => requests.survey(ids, 'locks', {}))
       return all.filter(
         ({ transactions, hotKeys, deadlocks }) => transactions.length + hotKeys.length + deadlocks.length > 0,
       )
@@ -97,7 +87,7 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
       const records = map.partitionsOf(app, type).sort((a, b) => a.index - b.index)
       // Ids spread evenly, so of many partitions each has few of the entries that are shown.
       const limit = Math.ceil((4 * SHOWN_FEED) / records.length) + 1
-      const all = await glance(records, (ids) => requests.survey(ids, 'actorActivity', { limit }))
+      const all = await glance(context, records, (ids) => requests.survey(ids, 'actorActivity', { limit }))
       return {
         partitions: all.map(({ partition, node, active, queued }) => ({ partition, node, active, queued })),
         busiest: all
@@ -110,7 +100,10 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
           .slice(0, SHOWN_FEED),
       }
     },
-    actors: ({ app, type, ...page }) => front.listActors(app, type, page),
+    async actors({ app, type, prefix, ...page }) {
+      const { partitionIds } = findTarget(map, app, 'actor', type)
+      return pageAroundStuck(context, partitionIds, page, requests.listing('actors', { prefix }))
+    },
     async actor(address) {
       const [partition, input] = locate(address)
       return requests.askPrimary(partition, 'actor', input)
@@ -125,16 +118,7 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
       const ids = partitionsOf(app).flatMap((record) =>
         view.serviceOf(record).kind === 'stateless' ? [] : [record.id],
       )
-      return pageAcross(ids, page, {
-        async read(id, part) {
-          const record = map.partitions.get(id)
-          // One that is failing over is waited for. One that is stuck must not hide the dead letters of all the others.
-          const isStuck = !record || record.members.length === 0 || quorumShortfall(view, record) !== undefined
-          return isStuck ? { items: [] } : requests.askPrimary(id, 'deadLetters', part)
-        },
-        survey: (rest, maxItems) =>
-          requests.survey(leading(rest.flatMap((id) => map.partitions.get(id) ?? [])), 'deadLetters', {}, maxItems),
-      })
+      return pageAroundStuck(context, ids, page, requests.listing('deadLetters', {}))
     },
     resolveDeadLetter: async ({ partition, ...input }) =>
       requests.askPrimary(stateful(partition), 'resolveDeadLetter', input),
