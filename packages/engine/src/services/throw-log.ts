@@ -22,9 +22,9 @@ export class ThrowLog {
       return
     }
     this.subjects.set(subject, { loggedAt: now, leftOut: 0 })
-    const repeats = last?.leftOut ? ` (and ${last.leftOut} times since its last line)` : ''
+    const repeats = last?.leftOut ? ` (and ${last.leftOut} more since the last such line)` : ''
     // A method's error with a code is most often a refusal that the app means to give.
     const level = outcome.isThrown && code !== undefined ? 'info' : 'warn'
-    host.log(level, `${subject}${repeats}: ${message}`, stack && JSON.stringify({ stack }))
+    host.log(level, `${subject}: ${message}${repeats}`, stack && JSON.stringify({ stack }))
   }
 }

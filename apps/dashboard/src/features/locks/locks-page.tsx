@@ -135,7 +135,8 @@ export function LocksPage(): ReactNode {
 
 function LockPlots({ frames, service }: { frames: LiveList<MetricsFrame>; service: string | undefined }): ReactNode {
   return (
-    <div>
+    // Stacked on a phone, they would push the waits two screens down.
+    <div className="max-md:order-last">
       <div className="grid grid-cols-1 gap-4 md:grid-cols-3">
         {PLOTS.map((plot) => (
           <MetricChart key={plot.title} plot={plot} frames={frames} />

@@ -1,7 +1,7 @@
 'use client'
 import type { AppStatus, NodeStatus, ReplicaStatus, ServiceStatus } from '@ripstop/core'
 import { Boxes } from 'lucide-react'
-import type { ReactNode, SyntheticEvent } from 'react'
+import type { CSSProperties, ReactNode, SyntheticEvent } from 'react'
 import { AppLink, NodeLink, ServiceLink, TextLink } from '@/components/links'
 import { ReplicaChip, ReplicaLegend } from '@/components/replica-chip'
 import { HealthBadge, HealthMark, NodeBadge } from '@/components/status'
@@ -18,7 +18,11 @@ import { useCluster } from '@/live/status'
 const MAX_CHARTED_PARTITIONS = 32
 const MAX_EXCEPTIONS = 6
 
-const ROW_HEADER = 'sticky left-0 z-10 border-t px-4 text-left font-normal'
+const ROW_HEADER = 'sticky left-0 z-10 border-t px-3 text-left font-normal sm:px-4'
+
+function isSummed({ partitions }: ServiceStatus): boolean {
+  return partitions.length > MAX_CHARTED_PARTITIONS
+}
 
 /** Rings all replicas of the partition under the pointer. It bypasses React, which would render every chip again. */
 function markRelated({ currentTarget, target }: SyntheticEvent): void {
@@ -31,6 +35,12 @@ function markRelated({ currentTarget, target }: SyntheticEvent): void {
 export function ClusterMap(): ReactNode {
   const { apps, nodes: unordered } = useCluster()
   const nodes = unordered.toSorted((a, b) => compareNames(a.faultDomain, b.faultDomain) || compareNames(a.name, b.name))
+  // A phone has room for five columns of chips, so that a node which is down is not off the screen. Counts need more.
+  const hasCounts = apps.some(({ services }) => services.some(isSummed))
+  const widths = {
+    '--wide': `${140 + nodes.length * 104}px`,
+    '--narrow': `${104 + nodes.length * (hasCounts ? 104 : 50)}px`,
+  }
   return (
     <Card
       title="Cluster map"
@@ -48,14 +58,14 @@ export function ClusterMap(): ReactNode {
       >
         <table
           aria-label="Replicas by node"
-          className="w-full table-fixed border-separate border-spacing-0"
-          style={{ minWidth: 140 + nodes.length * 104 }}
+          className="w-full min-w-(--narrow) table-fixed border-separate border-spacing-0 max-sm:text-xs sm:min-w-(--wide)"
+          style={widths as CSSProperties}
         >
           <thead className="sticky top-0 z-20 bg-surface">
             <tr>
               <th
                 scope="col"
-                className="sticky left-0 z-10 w-36 bg-surface px-4 pb-2.5 text-left align-bottom text-xs font-medium text-muted sm:w-40"
+                className="sticky left-0 z-10 w-26 bg-surface px-3 pb-2.5 text-left align-bottom text-xs font-medium text-muted sm:w-40 sm:px-4"
               >
                 Service
               </th>
@@ -94,21 +104,21 @@ function NodeHeader({ node }: { node: NodeStatus }): ReactNode {
     <th
       scope="col"
       className={cn(
-        'border-l px-2.5 py-2.5 text-left align-top font-normal',
+        'overflow-hidden border-l py-2.5 pl-1 text-left align-top font-normal sm:px-2.5',
         node.status === 'down' && 'bg-error-soft',
       )}
     >
-      <div className="flex items-center gap-1.5">
+      <div className="flex items-center gap-x-1.5 max-sm:flex-wrap max-sm:text-2xs max-sm:[&_a]:whitespace-normal">
         <NodeLink node={node.name} />
         <HealthMark state={node.health} entity={node.name} />
       </div>
       <div
-        className="truncate text-xs text-muted"
+        className="truncate text-xs text-muted max-sm:hidden"
         title={`Fault domain ${node.faultDomain}, upgrade domain ${node.upgradeDomain}`}
       >
         FD {node.faultDomain} · UD {node.upgradeDomain}
       </div>
-      <div className="flex h-5 items-center text-xs text-muted">
+      <div className={cn('flex h-5 items-center text-xs text-muted max-sm:[&_svg]:hidden', isUsual && 'max-sm:hidden')}>
         {isUsual ? plural(node.primaries, 'primary', 'primaries') : <NodeBadge node={node} />}
       </div>
     </th>
@@ -120,7 +130,7 @@ function AppRows({ app, nodes }: { app: AppStatus; nodes: NodeStatus[] }): React
     <tbody>
       <tr>
         <th scope="rowgroup" colSpan={nodes.length + 1} className="border-t bg-canvas text-left font-normal">
-          <span className="sticky left-0 inline-flex h-8 items-center gap-2 px-4 align-middle">
+          <span className="sticky left-0 inline-flex h-8 items-center gap-2 px-3 align-middle sm:px-4">
             <AppLink app={app.name} />
             <span className="text-xs text-muted">{app.version}</span>
             <HealthBadge state={app.health} entity={app.name} />
@@ -165,7 +175,7 @@ function ServiceRow({
   )
   return (
     <tr>
-      <th scope="row" className={cn(ROW_HEADER, 'bg-surface py-1.5 pr-1')}>
+      <th scope="row" className={cn(ROW_HEADER, 'bg-surface py-1.5 pr-1 sm:pr-1')}>
         <div className="flex items-center gap-1.5">
           <span className="truncate">
             <ServiceLink app={app.name} service={service.name} />
@@ -182,9 +192,9 @@ function ServiceRow({
         return (
           <td
             key={node.name}
-            className={cn('border-t border-l px-2.5 py-2', node.status === 'down' && 'bg-error-soft/40')}
+            className={cn('border-t border-l px-1.5 py-2 sm:px-2.5', node.status === 'down' && 'bg-error-soft/40')}
           >
-            {count > MAX_CHARTED_PARTITIONS ? (
+            {isSummed(service) ? (
               <Summary here={here} chip={chip} node={node.name} />
             ) : (
               <div className="flex flex-wrap gap-1">{here.map(chip)}</div>

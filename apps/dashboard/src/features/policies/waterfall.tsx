@@ -23,7 +23,7 @@ export function Waterfall({ trace }: { trace: OperationTrace }): ReactNode {
           if (waitMs) segments.unshift({ from: share(endedAt), to: share(endedAt + waitMs), className: BARS.Backoff })
           return (
             <li key={index} className="text-xs">
-              <p className="flex items-center gap-2 whitespace-nowrap">
+              <p className="flex items-center gap-x-2 whitespace-nowrap max-sm:flex-wrap">
                 <span className="font-medium">Attempt {index + 1}</span>{' '}
                 {isFailed ? (
                   <Badge tone="error">{humanize(cause ?? 'failed')}</Badge>
@@ -34,7 +34,7 @@ export function Waterfall({ trace }: { trace: OperationTrace }): ReactNode {
                   {formatDuration(durationMs)}
                   {waitMs !== undefined && `, then waited ${formatDuration(waitMs)}`}
                 </span>{' '}
-                <span className="truncate text-muted" title={error}>
+                <span className="text-muted max-sm:whitespace-normal max-sm:wrap-anywhere sm:truncate" title={error}>
                   {isFailed && <LinkedText text={error} />}
                 </span>
               </p>
