@@ -1,6 +1,6 @@
 import type { SimulatedCluster } from 'ripstop/testing'
 import { expect, test } from 'vitest'
-import { Cell, expectFailure, onStage, range, script } from './stage.js'
+import { Cell, expectFailure, onStage, PARTITION, range, script } from './stage.js'
 
 async function linesOf(cluster: SimulatedCluster): Promise<string[]> {
   await cluster.sleep(2_000)
@@ -29,6 +29,17 @@ test('a call that passes its deadline in the queue is logged with what it waited
     expect(await linesOf(cluster)).toEqual([
       expect.stringMatching(/^warn The platform threw unavailable for Cell.count: .* the turn of Cell "a".run to end/),
     ])
+  }))
+
+test('a call that never reaches a primary is logged under the partition that it waited for', () =>
+  onStage(async ({ cluster }) => {
+    await cluster.wait(cluster.api.injectFault({ fault: { kind: 'quorum-loss', partition: PARTITION } }))
+    await cluster.sleep(1_000)
+    await expectFailure(cluster.actor(Cell, 'a', { timeoutMs: 500 }).count(), 'unavailable')
+    expect(await linesOf(cluster)).toEqual([
+      expect.stringMatching(/^warn The platform threw unavailable for Cell.count: .* lab\/Cell\/0 to have a primary/),
+    ])
+    expect(cluster.logs).toMatchObject([{ app: 'lab', partition: PARTITION }])
   }))
 
 test('a send that throws is logged with its stack, though its retry succeeds', () =>

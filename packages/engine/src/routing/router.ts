@@ -26,6 +26,7 @@ import {
   type ReplyMessage,
 } from './messages.js'
 import { Requests } from './requests.js'
+import { ThrowLog, type Failure } from './throw-log.js'
 
 const TICK_MS = 25
 const FIRST_RESEND_MS = 100
@@ -68,6 +69,7 @@ export class Router {
   private readonly routes = new Map<string, Route>()
   private readonly sessions = new Map<string, Route>()
   private readonly busy = new Set<Route>()
+  private readonly throwLog = new ThrowLog()
   private isTickScheduled = false
 
   constructor(
@@ -297,15 +299,23 @@ export class Router {
   private fail(pending: PendingCall, error: WireError): void {
     if (pending.route.pending.get(pending.sequence) !== pending) return
     this.abandon(pending)
-    const { app, service } = pending.route.record
-    countCall(this.member.telemetry.countersOf(app, service), this.clock.now() - pending.startedAt, false)
-    pending.done(
-      pending.isAmbiguous || pending.isUnanswered ? unknownOutcome(error) : { isOk: false, error, isThrown: false },
+    const { clock } = this
+    const { telemetry } = this.member
+    const { app, service, id: partition } = pending.route.record
+    const { method } = pending.call
+    const outcome: Failure =
+      pending.isAmbiguous || pending.isUnanswered ? unknownOutcome(error) : { isOk: false, error, isThrown: false }
+    countCall(telemetry.countersOf(app, service), clock.now() - pending.startedAt, false)
+    this.throwLog.note(
+      { app, service, clock, log: (level, message) => telemetry.log({ app, partition, level, message }) },
+      method === DELETE_ACTOR ? 'delete' : method,
+      outcome,
     )
+    pending.done(outcome)
   }
 }
 
-function unknownOutcome(cause: WireError): CallOutcome {
+function unknownOutcome(cause: WireError): Failure {
   return {
     isOk: false,
     isThrown: false,

@@ -3,11 +3,11 @@ import { countCall } from '../membership/telemetry.js'
 import { DELETE_ACTOR } from '../routing/directory.js'
 import type { CallOutcome } from '../routing/front.js'
 import { EXPIRY_SLACK_MS, type Answer, type CallMessage, type ReplyMessage, type Ticket } from '../routing/messages.js'
+import { ThrowLog } from '../routing/throw-log.js'
 import { NO_WRITES, type Batch } from '../state/writer.js'
 import { Invocation, refusal } from './invocation.js'
 import type { Primary } from './primary.js'
 import type { Numbered, Receipt } from './receipts.js'
-import { ThrowLog } from './throw-log.js'
 import { startSpan } from './tracing.js'
 
 /** One router's calls that it has not yet said it is done with. */

@@ -1,5 +1,15 @@
-import type { CallOutcome } from '../routing/front.js'
-import type { ReplicaHost } from './replica-host.js'
+import type { Clock, LogLine } from '@ripstop/core'
+import type { CallOutcome } from './front.js'
+
+export type Failure = CallOutcome & { isOk: false }
+
+/** The service that was called, and the way to its log. */
+interface Callee {
+  readonly app: string
+  readonly service: string
+  readonly clock: Clock
+  log(level: LogLine['level'], message: string, data?: string): void
+}
 
 const QUIET_MS = 1_000
 
@@ -10,21 +20,22 @@ const QUIET_MS = 1_000
 export class ThrowLog {
   private readonly subjects = new Map<string, { loggedAt: number; leftOut: number }>()
 
-  note(host: ReplicaHost, method: string, outcome: CallOutcome & { isOk: false }, isSend = false): void {
+  note(callee: Callee, method: string, outcome: Failure, isSend = false): void {
     const { message, code, stack } = outcome.error
-    const target = `${host.service}.${method}`
+    const target = `${callee.service}.${method}`
     const what = outcome.isThrown ? `${target} threw` : `The platform threw ${code} for ${target}`
     const subject = isSend ? `${what} in a send` : what
-    const now = host.clock.monotonic()
-    const last = this.subjects.get(subject)
+    const now = callee.clock.monotonic()
+    const key = `${callee.app} ${subject}`
+    const last = this.subjects.get(key)
     if (last && now - last.loggedAt < QUIET_MS) {
       last.leftOut++
       return
     }
-    this.subjects.set(subject, { loggedAt: now, leftOut: 0 })
+    this.subjects.set(key, { loggedAt: now, leftOut: 0 })
     const repeats = last?.leftOut ? ` (and ${last.leftOut} more since the last such line)` : ''
     // A method's error with a code is most often a refusal that the app means to give.
     const level = outcome.isThrown && code !== undefined ? 'info' : 'warn'
-    host.log(level, `${subject}: ${message}${repeats}`, stack && JSON.stringify({ stack }))
+    callee.log(level, `${subject}: ${message}${repeats}`, stack && JSON.stringify({ stack }))
   }
 }
