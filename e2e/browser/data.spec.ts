@@ -156,6 +156,17 @@ test('an actor is found by id, called, watched, deactivated and deleted', async 
   await expect(page.getByText('Nothing stored')).toBeVisible()
 })
 
+test('the lists of actors and dead letters name a partition that they leave out', async ({ page, cluster }) => {
+  for (const id of 'abcdefgh') await cluster.post(`lab/actors/Counter/${id}/add`, [1])
+  await cluster.mutate('injectFault', { fault: { kind: 'quorum-loss', partition: 'lab/Counter/0' } })
+  await page.goto('/actors?app=lab&type=Counter')
+  await expect(card(page, 'All actors')).toContainText('This list leaves out lab/Counter/0')
+  await expect(rows(page, 'Actors').first()).toBeVisible()
+  await visit(page, 'Dead letters')
+  await expect(page.getByRole('main')).toContainText('This list leaves out lab/Counter/0')
+  expect((await cluster.cli('actors', 'list', 'lab', 'Counter')).stderr).toContain('lack of a quorum: lab/Counter/0')
+})
+
 test('a service with many partitions is summed up on the map, paged on the timeline, and sorted', async ({
   page,
   cluster,

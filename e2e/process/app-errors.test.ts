@@ -31,7 +31,7 @@ test('a method that keeps throwing is logged with its line, but not every time',
   await cluster.mustRun('deploy', cluster.writeApp(counterApp('1.0.0', { onAdd: `throw new Error('cannot add')` })))
   const logs = await until(async () => {
     await Promise.all([1, 2, 3].map((by) => cluster.post('counts/services/Tally/add', [by, 'a'])))
-    return cluster.output.includes('times since its last line') && cluster.mustRun('logs')
+    return cluster.output.includes('more since the last such line') && cluster.mustRun('logs')
   }, 'a line that counts the repeats')
   expect(logs).toMatch(/warn .* Tally\.add threw: cannot add\n +at .*app\.ts:\d+:\d+\)\n/)
 })
