@@ -4,16 +4,20 @@ import { Injector } from '../faults/injector.js'
 import type { Front } from '../routing/front.js'
 import { Backups } from './apps/backups.js'
 import { Deployments } from './apps/deployments.js'
-import { restore, stageChunk } from './apps/restore.js'
+import { restore } from './apps/restore.js'
+import { StagedChunks } from './apps/staged-chunks.js'
 import type { Upgrades } from './apps/upgrades.js'
 import { OutsideReports } from './commands/health-reports.js'
 import { inspectionCommands } from './commands/inspection.js'
-import { movePrimary, moveSecondary, recoverPartition, updateService } from './commands/moves.js'
+import { movePrimary, moveSecondary } from './commands/moves.js'
 import { activateNode, addNode, drainNode, removeNode } from './commands/nodes.js'
 import { policyCommands } from './commands/policies.js'
+import { recoverPartition } from './commands/recovery.js'
+import { updateService } from './commands/scaling.js'
 import { tokenCommands } from './commands/tokens.js'
 import type { ManagerContext } from './context.js'
 import { withoutHealthy, type Health } from './health.js'
+import type { NodeRemovals } from './node-removals.js'
 import type { Elections } from './partitions/elections.js'
 import type { ReportIntake } from './report-intake.js'
 import { StatusReader } from './status.js'
@@ -25,13 +29,16 @@ interface Parts {
   health: Health
   intake: ReportIntake
   upgrades: Upgrades
+  removals: NodeRemovals
   elections: Elections
 }
 
-export function createApi(context: ManagerContext, { front, health, intake, upgrades, elections }: Parts): ClusterApi {
+export function createApi(context: ManagerContext, parts: Parts): ClusterApi {
+  const { front, health, intake, upgrades, removals, elections } = parts
   const { map, operations, clock, mode } = context
   const deployments = new Deployments(context, upgrades)
   const backups = new Backups(context)
+  const staged = new StagedChunks(context.blobs)
   const injector = new Injector(context, elections)
   const chaos = new Chaos(context, injector, health)
   const outsideReports = new OutsideReports(context, health, intake)
@@ -77,7 +84,7 @@ export function createApi(context: ManagerContext, { front, health, intake, upgr
     addNode: (input) => addNode(context, input),
     drainNode: ({ node, intent }) => drainNode(context, node, intent),
     activateNode: ({ node }) => activateNode(context, node),
-    removeNode: ({ node }) => removeNode(context, node),
+    removeNode: ({ node }) => removeNode(context, removals, node),
     reportHealth: (input) => outsideReports.take(input),
 
     faultKinds: async () => injector.kinds,
@@ -93,7 +100,7 @@ export function createApi(context: ManagerContext, { front, health, intake, upgr
     beginBackup: ({ app }) => backups.begin(app),
     readBackup: (input) => backups.read(input),
     endBackup: async ({ id }) => backups.end(id),
-    stageChunk: ({ bytes }) => stageChunk(context, bytes),
-    restore: (input) => restore(context, deployments, input),
+    stageChunk: ({ bytes }) => staged.add(bytes),
+    restore: (input) => restore(context, deployments, staged, input),
   }
 }

@@ -4,6 +4,7 @@ import { EXPIRY_SLACK_MS, sessionCallId } from '../routing/messages.js'
 import { justAfter } from '../state/key-ranges.js'
 import { Op, SystemTable, type Store } from '../state/store.js'
 import type { Batch, Writer } from '../state/writer.js'
+import { LastingReceipts } from './lasting-receipts.js'
 import { findInGroups, ReceiptGroup } from './receipt-group.js'
 
 // Rows: `ID` is a call's receipt, `ID*` those of several numbered calls, `ID#…` a step of a service call, and
@@ -36,8 +37,9 @@ export interface Numbered {
 }
 
 const TABLE = SystemTable.receipts
-const TRIM_EVERY_CALLS = 64
 const TRIM_EVERY_BYTES = 64 * 2 ** 10
+/** What a call counts for besides its result, so that small ones are trimmed 64 at a time. */
+const CALL_BYTES = TRIM_EVERY_BYTES / 64
 const SWEEP_ROWS = 2_000
 const SWEEP_PAUSE_MS = 1_000
 const NO_OUTCOME: CallOutcome = { isOk: true, value: '' }
@@ -45,6 +47,7 @@ const NO_OUTCOME: CallOutcome = { isOk: true, value: '' }
 /** What each call returned, kept with its changes, so that a retry gets the result instead of running again. */
 export class Receipts {
   private readonly floors = new Map<string, SessionFloor>()
+  private readonly lasting = new LastingReceipts()
   /** No row expires before this. It is unknown at first, so the first tick sweeps. */
   private earliestExpiry = 0
   private sweepCursor?: string
@@ -117,12 +120,8 @@ export class Receipts {
   /** Now and then, deletes the receipts below a session's floor. The floor stays, to refuse a late repeat. */
   trim(batch: Batch, { session, floor }: Numbered, addedBytes: number): void {
     const entry = this.floorOf(session)
-    entry.unreleasedBytes += addedBytes
-    if (
-      floor <= entry.written ||
-      (floor - entry.written < TRIM_EVERY_CALLS && entry.unreleasedBytes < TRIM_EVERY_BYTES)
-    )
-      return
+    entry.unreleasedBytes += CALL_BYTES + addedBytes
+    if (floor <= entry.written || entry.unreleasedBytes < TRIM_EVERY_BYTES) return
     entry.written = floor
     entry.unreleasedBytes = 0
     entry.expiresAt = this.shortExpiry()
@@ -142,6 +141,7 @@ export class Receipts {
 
   /** Passes over the table a slice at a time, faster than rows are added, whenever something in it has expired. */
   tick(now: number): void {
+    this.lasting.tick(now)
     for (const [session, { expiresAt }] of this.floors) if (expiresAt < now) this.floors.delete(session)
     let budget = SWEEP_ROWS + 4 * this.writtenSinceTick
     this.writtenSinceTick = 0
@@ -151,7 +151,7 @@ export class Receipts {
       this.earliestExpiry = this.writer.latest.state === 'pending' ? now : Infinity
     }
     for (const [key, row] of this.store.rows(TABLE).scan({ from: this.sweepCursor })) {
-      const expiresAt = expiryOf(row)
+      const expiresAt = this.lasting.extend(expiryOf(row))
       if (expiresAt < now) this.writer.begin().add(Op.deleteIfUnchanged, TABLE, key, row.slice(0, row.indexOf('|') + 1))
       else this.earliestExpiry = Math.min(this.earliestExpiry, expiresAt)
       if (--budget > 0) continue

@@ -1,24 +1,29 @@
-import { constants, writeSync } from 'node:fs'
+import { constants, fdatasync, writeSync } from 'node:fs'
 import { type FileHandle, mkdir, open, readdir, readFile, rename, rm } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
+import { promisify } from 'node:util'
 import type { Disk, DiskFile } from '@ripstop/engine'
 import { unlessMissing } from '../files.js'
 
 /** Copying this much into the page cache costs less than a trip to the thread pool and back. */
 const MAX_INLINE_WRITE_BYTES = 256 * 1024
+/** It costs less than a `FileHandle`'s own, which a lone caller notices. */
+const syncData = promisify(fdatasync)
 
 /** A real folder. `durableRoot` is an ancestor that is known to be on the disk already. */
 export function createDisk(root: string, durableRoot: string): Disk {
   const at = (path: string): string => join(root, path)
+  // The files hold state and secrets, and the data folder may be one that others can enter.
+  const makeParent = (path: string): Promise<unknown> => mkdir(dirname(at(path)), { recursive: true, mode: 0o700 })
   return {
     async open(path) {
-      await mkdir(dirname(at(path)), { recursive: true })
+      await makeParent(path)
       return new RealFile(await open(at(path), constants.O_RDWR | constants.O_CREAT, 0o600))
     },
     readFile: (path) => unlessMissing(readFile(at(path))),
     list: async (folder) => ((await unlessMissing(readdir(at(folder)))) ?? []).sort(),
     async rename(from, to) {
-      await mkdir(dirname(at(to)), { recursive: true })
+      await makeParent(to)
       await rename(at(from), at(to))
     },
     remove: (path) => rm(at(path), { recursive: true, force: true }),
@@ -76,11 +81,7 @@ class RealFile implements DiskFile {
         done += writeSync(this.handle.fd, bytes, done, bytes.length - done, position + done)
       }
     }
-    await this.handle.datasync()
-  }
-
-  sync(): Promise<void> {
-    return this.handle.datasync()
+    await syncData(this.handle.fd)
   }
 
   truncate(size: number): Promise<void> {
