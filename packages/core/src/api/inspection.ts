@@ -17,6 +17,12 @@ export interface Page<Item> {
   nextCursor?: string
 }
 
+/** A page from many partitions. */
+export interface SpreadPage<Item> extends Page<Item> {
+  /** The partitions that it passed over, because they have no quorum. */
+  leftOut?: string[]
+}
+
 export interface PageInput {
   cursor?: string
   /** 100 by default, 10,000 at most. */
@@ -94,6 +100,7 @@ export interface ActorListing {
 }
 
 export interface ActorTypeView {
+  /** In order. One that is failing over is left out. */
   partitions: { partition: string; node: string; active: number; queued: number }[]
   /** By turns in the last few seconds. */
   busiest: (ActorListing & { turns: number; queued: number })[]

@@ -95,9 +95,7 @@ export class ClusterFront implements Front {
 
   async listActors(app: string, type: string, page: PageInput & { prefix?: string }): Promise<Page<ActorListing>> {
     const { partitionIds } = findTarget(this.member.map, app, 'actor', type)
-    return pageAcross(partitionIds, page, (partition, part) =>
-      this.router.requests.askPrimary(partition, 'actors', { ...part, prefix: page.prefix }),
-    )
+    return pageAcross(partitionIds, page, this.router.requests.listing('actors', { prefix: page.prefix }))
   }
 
   async subscribe(app: string, type: string, id: ActorId, listener: (event: ActorEvent) => void): Promise<() => void> {

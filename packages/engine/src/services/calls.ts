@@ -3,11 +3,11 @@ import { countCall } from '../membership/telemetry.js'
 import { DELETE_ACTOR } from '../routing/directory.js'
 import type { CallOutcome } from '../routing/front.js'
 import { EXPIRY_SLACK_MS, type Answer, type CallMessage, type ReplyMessage, type Ticket } from '../routing/messages.js'
+import { ThrowLog } from '../routing/throw-log.js'
 import { NO_WRITES, type Batch } from '../state/writer.js'
 import { Invocation, refusal } from './invocation.js'
 import type { Primary } from './primary.js'
 import type { Numbered, Receipt } from './receipts.js'
-import { ThrowLog } from './throw-log.js'
 import { startSpan } from './tracing.js'
 
 /** One router's calls that it has not yet said it is done with. */
@@ -62,7 +62,6 @@ export class IncomingCall extends Invocation {
   conclude(outcome: CallOutcome, changes: Batch | undefined, seen: Batch): void {
     const { primary } = this.calls
     const hasRun = outcome.isOk || outcome.isThrown
-    if (!outcome.isOk && outcome.isThrown) this.calls.throwLog.note(primary.host, this.name, outcome.error)
     if (changes || (this.needsReceipt && hasRun)) {
       const batch = changes ?? primary.writer.begin()
       this.writeReceipt(batch, outcome)
@@ -97,6 +96,7 @@ export class IncomingCall extends Invocation {
     if (typeof answer === 'object') {
       const durationMs = host.clock.monotonic() - this.startedAt
       countCall(host.counters, durationMs, answer.isOk)
+      if (!answer.isOk) this.calls.throwLog.note(host, this.name, answer)
       if (this.span) host.span({ ...this.span, durationMs, error: answer.isOk ? undefined : answer.error.message })
     }
     if (this.twins) for (const twin of this.twins) twin.reply(answer)

@@ -12,14 +12,12 @@ import type { PartitionRecord } from '../../membership/records.js'
 import { findDestination, findTarget, parseActorId } from '../../routing/directory.js'
 import type { CallOutcome, Front } from '../../routing/front.js'
 import { decodeArguments } from '../../routing/identity.js'
-import { pageAcross } from '../../routing/page-across.js'
 import { checkSize } from '../../state/state-host.js'
 import type { ManagerContext } from '../context.js'
 import { quorumShortfall } from '../partitions/quorum.js'
+import { glance, pageAroundStuck } from './many-partitions.js'
 import { requireStateful } from './moves.js'
 
-/** A live view of many partitions leaves out one that is failing over, rather than wait for it. */
-const GLANCE_TIMEOUT_MS = 1_000
 const DIGEST_TIMEOUT_MS = 60_000
 const SHOWN_BUSIEST = 10
 const SHOWN_FEED = 50
@@ -56,15 +54,6 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
   }
   const partitionsOf = (app: string | undefined): PartitionRecord[] =>
     app === undefined ? [...map.partitions.values()] : map.partitionsOf(map.requireApp(app).name)
-  const glance = async <Result>(
-    records: PartitionRecord[],
-    ask: (partition: string) => Promise<Result>,
-  ): Promise<(Result & { partition: string })[]> => {
-    const asked = records
-      .filter((record) => view.leaderOf(record))
-      .map(async ({ id }) => ({ ...(await ask(id)), partition: id }))
-    return (await Promise.allSettled(asked)).flatMap((answer) => (answer.status === 'fulfilled' ? [answer.value] : []))
-  }
   const locate = ({ app, type, id, idKind }: ActorAddress): [partition: string, input: { actor: string }] => {
     const { partition, actor = '' } = findDestination(map, {
       app,
@@ -85,7 +74,7 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
     async locks({ app, partition }) {
       const records = partition === undefined ? partitionsOf(app) : [map.requirePartition(partition)]
       const services = records.filter((record) => view.serviceOf(record).kind === 'stateful')
-      const all = await glance(services, (id) => requests.askPrimary(id, 'locks', {}, GLANCE_TIMEOUT_MS))
+      const all = await glance(context, services, (ids) => requests.survey(ids, 'locks', {}))
       return all.filter(
         ({ transactions, hotKeys, deadlocks }) => transactions.length + hotKeys.length + deadlocks.length > 0,
       )
@@ -95,10 +84,10 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
 
     async actorType({ app, type }) {
       findTarget(map, app, 'actor', type)
-      const records = map.partitionsOf(app, type)
+      const records = map.partitionsOf(app, type).sort((a, b) => a.index - b.index)
       // Ids spread evenly, so of many partitions each has few of the entries that are shown.
       const limit = Math.ceil((4 * SHOWN_FEED) / records.length) + 1
-      const all = await glance(records, (id) => requests.askPrimary(id, 'actorActivity', { limit }, GLANCE_TIMEOUT_MS))
+      const all = await glance(context, records, (ids) => requests.survey(ids, 'actorActivity', { limit }))
       return {
         partitions: all.map(({ partition, node, active, queued }) => ({ partition, node, active, queued })),
         busiest: all
@@ -111,7 +100,10 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
           .slice(0, SHOWN_FEED),
       }
     },
-    actors: ({ app, type, ...page }) => front.listActors(app, type, page),
+    async actors({ app, type, prefix, ...page }) {
+      const { partitionIds } = findTarget(map, app, 'actor', type)
+      return pageAroundStuck(context, partitionIds, page, requests.listing('actors', { prefix }))
+    },
     async actor(address) {
       const [partition, input] = locate(address)
       return requests.askPrimary(partition, 'actor', input)
@@ -126,12 +118,7 @@ export function inspectionCommands(context: ManagerContext, front: Front): Inspe
       const ids = partitionsOf(app).flatMap((record) =>
         view.serviceOf(record).kind === 'stateless' ? [] : [record.id],
       )
-      return pageAcross(ids, page, async (id, part) => {
-        const record = map.partitions.get(id)
-        // One that is failing over is waited for. One that is stuck must not hide the dead letters of all the others.
-        const isStuck = !record || record.members.length === 0 || quorumShortfall(view, record) !== undefined
-        return isStuck ? { items: [] } : requests.askPrimary(id, 'deadLetters', part)
-      })
+      return pageAroundStuck(context, ids, page, requests.listing('deadLetters', {}))
     },
     resolveDeadLetter: async ({ partition, ...input }) =>
       requests.askPrimary(stateful(partition), 'resolveDeadLetter', input),
