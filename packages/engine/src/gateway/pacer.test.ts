@@ -3,8 +3,8 @@ import { expect, test } from 'vitest'
 import { Pacer } from './pacer.js'
 
 function setUp() {
-  const world = { now: 0, deferred: [], started: [], outcomes: [] }
-  const call = ({ id, costMs }) => void (world.started.push(id), (world.now += costMs))
+  const world = { now: 0, deferred: [], started: [], running: [], outcomes: [] }
+  const call = ({ id, costMs }, end) => void (world.started.push(id), world.running.push(end), (world.now += costMs))
   const clock = { monotonic: () => world.now, defer: (run) => world.deferred.push(run) }
   const pacer = new Pacer({ call, settings: DEFAULT_SETTINGS }, clock)
   const offer = (id, costMs, timeoutMs) =>
@@ -65,4 +65,19 @@ test('an endless stream of connections does not keep calls from starting', async
     await turn()
   }
   expect(world.started).toEqual(['first', 'second'])
+})
+
+test.each([
+  ['a busy engine is given no more than it ends', 10, [2_000, 2_600]],
+  ['an engine with time to spare is given every call', 0.1, [14_000, 15_000]],
+])('when calls last, %s', async (_name, turnMs, [least, most]) => {
+  const { world, offer, turn } = setUp()
+  for (let id = 0; id < 20_000; id++) offer(id, 0)
+  for (let turns = 0; turns < 50; turns++, world.now += turnMs) {
+    for (const end of world.running.splice(0, 100)) end({ isOk: true })
+    await turn()
+  }
+  expect(world.outcomes).toHaveLength(5_000)
+  expect(world.running.length).toBeGreaterThan(least)
+  expect(world.running.length).toBeLessThanOrEqual(most)
 })

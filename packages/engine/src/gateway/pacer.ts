@@ -5,6 +5,9 @@ import type { CallOutcome, CallRequest, Front } from '../routing/front.js'
 const SLICE_MS = 3
 /** Much of a call's work comes in later turns, where the slice's clock does not see it. */
 const SLICE_CALLS = 512
+/** With this many calls started, more would only queue inside a busy engine, so it starts no more than it has ended. */
+const CROWD = 2_048
+const LEAST_SLICE_CALLS = 64
 /** A shorter queue that is old comes of one slow call or a pause, and not of too many calls. */
 const LEAST_OVERLOAD_CALLS = 256
 
@@ -17,7 +20,9 @@ type Done = (outcome: CallOutcome) => void
  */
 export class Pacer {
   private readonly waiting = new Fifo<{ since: number; request: CallRequest; done: Done }>()
-  private slice: { endsAt: number; calls: number } | undefined
+  private slice: { endsAt: number; callsLeft: number } | undefined
+  private lastSlice = { startedAt: -Infinity, endedCalls: 0 }
+  private running = 0
   private hasAccepted = false
 
   constructor(
@@ -35,7 +40,7 @@ export class Pacer {
 
   call(request: CallRequest, done: Done): void {
     const now = this.clock.monotonic()
-    if (this.waiting.size === 0 && this.takeFromSlice(now)) this.front.call(request, done)
+    if (this.waiting.size === 0 && this.takeFromSlice(now)) this.start(request, done)
     else this.waiting.push({ since: now, request, done })
   }
 
@@ -43,12 +48,25 @@ export class Pacer {
     this.hasAccepted = true
   }
 
+  private start(request: CallRequest, done: Done): void {
+    this.running++
+    this.front.call(request, (outcome) => {
+      this.running--
+      this.lastSlice.endedCalls++
+      done(outcome)
+    })
+  }
+
   private takeFromSlice(now: number): boolean {
     if (!this.slice) {
-      this.slice = { endsAt: now + SLICE_MS, calls: 0 }
+      const { startedAt, endedCalls } = this.lastSlice
+      const isCrowded = this.running > CROWD && now - startedAt > SLICE_MS
+      const callsLeft = Math.min(SLICE_CALLS, isCrowded ? Math.max(endedCalls, LEAST_SLICE_CALLS) : Infinity)
+      this.slice = { endsAt: now + SLICE_MS, callsLeft }
+      this.lastSlice = { startedAt: now, endedCalls: 0 }
       this.clock.defer(() => void this.startNextSlice())
     }
-    return now < this.slice.endsAt && ++this.slice.calls <= SLICE_CALLS
+    return now < this.slice.endsAt && --this.slice.callsLeft >= 0
   }
 
   private async startNextSlice(): Promise<void> {
@@ -61,7 +79,7 @@ export class Pacer {
     for (let now; waiting.size > 0 && this.takeFromSlice((now = clock.monotonic()));) {
       const { since, request, done } = waiting.shift()!
       request.timeoutMs = (request.timeoutMs ?? front.settings.callTimeoutMs) - Math.floor(now - since)
-      if (request.timeoutMs > 0) front.call(request, done)
+      if (request.timeoutMs > 0) this.start(request, done)
       else done({ isOk: false, isThrown: false, error: EXPIRED })
       // Lets the call run, so that its time counts against the slice.
       await Promise.resolve()
