@@ -31,6 +31,15 @@ describe.concurrent('the process outlives a method that', () => {
     expect(await load.finish()).toEqual([])
   })
 
+  test('makes much garbage without a pause, and lets it finish', async ({ start, expect }) => {
+    const cluster = await start({ flags: ['--max-heap', '256'] })
+    const hold = 'const held = Array.from({ length: 140 }, () => Buffer.alloc(1e6, 1))'
+    const onAdd = `${hold}; for (const end = Date.now() + 3000; Date.now() < end; ) held[0] = Buffer.alloc(2e7, 1)`
+    await cluster.mustRun('deploy', cluster.writeApp(counterApp('1.0.0', { onAdd })))
+    await cluster.post('counts/services/Tally/add', [0, 'a'])
+    expect(cluster.output).not.toContain('engine is restarting')
+  })
+
   // With no load: Node ends the thread by itself here, and may abort the process if a request is waiting just then.
   test('exhausts a small heap at once', async ({ start, expect }) => {
     const cluster = await start({ flags: ['--max-heap', '128'] })

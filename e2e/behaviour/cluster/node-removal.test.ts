@@ -30,6 +30,21 @@ test('the last old node keeps its files, and says why, until the new one has the
     expect(await cluster.service('Tally').add('a', 1)).toBe(2)
   }))
 
+test('a bundle outlasts its only node, even if that node cannot list its folder', () =>
+  simulate({ app: shop('1', { tally: { replicas: { target: 1, min: 1 } } }), nodes: 1 }, async (cluster) => {
+    await cluster.service('Tally').add('a', 1)
+    await cluster.wait(cluster.api.addNode({}))
+    const { tree } = cluster.disk('node-0')
+    const list = tree.list.bind(tree)
+    tree.list = (folder) => {
+      if (folder.startsWith('blobs')) throw Object.assign(new Error('Too many open files'), { code: 'EMFILE' })
+      return list(folder)
+    }
+    await cluster.wait(cluster.api.removeNode({ node: 'node-0' }))
+    await restartAll(cluster)
+    expect(await cluster.service('Tally').add('a', 1)).toBe(2)
+  }))
+
 test('a backup that is staged for a restore outlasts every node that it was given to', () =>
   simulate({ app: shop(), nodes: 3 }, async (cluster) => {
     const { api } = cluster

@@ -133,6 +133,6 @@ export interface BlobStore {
   get(name: string): Promise<Uint8Array>
   /** Deletes the blobs that are not wanted, asking just before each. */
   collect(isWanted: (name: string) => boolean): Promise<void>
-  /** Only where nodes hold the blobs. Makes the wanted ones durable without `node`. */
-  vacate?(node: string, isWanted: (name: string) => boolean): Promise<void>
+  /** Only where nodes hold the blobs. Makes the needed ones, and any wanted ones that it finds, durable without `node`. */
+  vacate?(node: string, needed: Iterable<string>, isWanted: (name: string) => boolean): Promise<void>
 }

@@ -36,8 +36,7 @@ export class BlobKeeper {
   }
 
   async vacate(node: string): Promise<void> {
-    const named = this.namedBlobs()
-    await this.store.vacate?.(node, (name) => named.has(name) || this.fresh.has(name))
+    await this.store.vacate?.(node, this.namedBlobs(), (name) => this.fresh.has(name))
   }
 
   tick(): void {

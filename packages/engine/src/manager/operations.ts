@@ -14,7 +14,10 @@ interface Running {
   deadline: number
 }
 
-/** Long work that operators follow. It only watches: the records drive the work, so that outlives an operation. */
+/**
+ * Long work that operators follow. What is in the records goes on without its operation. A move's later steps are not
+ * there yet, so they end with this manager.
+ */
 export class Operations {
   private readonly all = new Map<string, Operation>()
   private readonly running = new Set<Running>()

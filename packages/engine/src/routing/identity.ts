@@ -3,7 +3,7 @@ import { decodeValue, encodeArguments, RipstopError, type Settings } from '@rips
 import { withoutApp } from '../membership/records.js'
 import type { Destination } from './directory.js'
 import type { CallRequest } from './front.js'
-import { EXPIRY_SLACK_MS, sessionCallId, type Call, type Chain } from './messages.js'
+import { EXPIRY_SLACK_MS, isSessionCallId, sessionCallId, type Call, type Chain } from './messages.js'
 
 const KEY_LIFETIME_MS = 24 * 3_600_000
 const DIGEST_LENGTH = 22
@@ -27,7 +27,10 @@ export function digest(text: string): string {
   return hash('sha256', text, 'base64url').slice(0, DIGEST_LENGTH)
 }
 
-/** Gives a request its identity. `routerId` serves when it has none of its own. */
+/**
+ * Gives a request its identity. `routerId` serves when it has none of its own. The ids of keyed and nested calls are
+ * part of the stored format: work that is resumed under a later release must find its receipts.
+ */
 export function identify(
   request: CallRequest,
   destination: Destination,
@@ -78,11 +81,12 @@ export function identify(
 }
 
 /**
- * The end of the id of the chain's first call, which counts up if that call is numbered. The receipts of nested calls
- * then join their table in order, which costs far less than at random places.
+ * The end of the id of the chain's first call, if that call is numbered. It counts up, so the receipts of nested calls
+ * join their table in order, which costs far less than at random places.
  */
 function placeOf(parentId: string): string {
-  return parentId.startsWith('n') ? parentId.slice(1, 1 + PLACE_LENGTH) : parentId.slice(-PLACE_LENGTH)
+  if (parentId.startsWith('n')) return parentId.slice(1, -DIGEST_LENGTH)
+  return isSessionCallId(parentId) ? parentId.slice(-PLACE_LENGTH) : ''
 }
 
 export function decodeArguments(args: string): unknown[] {

@@ -97,3 +97,7 @@ const SEQUENCE_DIGITS = 8
 export function sessionCallId(session: string, sequence: number): string {
   return `${session}.${sequence.toString(36).padStart(SEQUENCE_DIGITS, '0')}`
 }
+
+export function isSessionCallId(id: string): boolean {
+  return id.at(-SEQUENCE_DIGITS - 1) === '.'
+}

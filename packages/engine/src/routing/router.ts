@@ -274,15 +274,15 @@ export class Router {
   private scheduleTick(delayMs: number): void {
     this.isTickScheduled = true
     this.clock.setTimer(delayMs, () => {
-      const now = this.clock.now()
-      let calls = 0
-      for (const due of [...this.busy]) {
-        for (const pending of due.pending.values()) this.tick(pending, now)
-        if (due.pending.size === 0) this.busy.delete(due)
-        calls += due.pending.size
-      }
       this.isTickScheduled = false
-      if (this.busy.size > 0) this.scheduleTick(TICK_MS + calls * TICK_MS_PER_CALL)
+      let calls = 0
+      for (const route of this.busy) {
+        calls += route.pending.size
+        if (route.pending.size === 0) this.busy.delete(route)
+      }
+      if (calls > 0) this.scheduleTick(TICK_MS + calls * TICK_MS_PER_CALL)
+      const now = this.clock.now()
+      for (const route of [...this.busy]) for (const pending of route.pending.values()) this.tick(pending, now)
     })
   }
 

@@ -1,12 +1,11 @@
 import { sessionCallId } from '../routing/messages.js'
+import { justAfter } from '../state/key-ranges.js'
 import type { Rows } from '../state/rows.js'
 import type { Batch } from '../state/writer.js'
 
 /** A group's calls are all in one such block of numbers, which bounds the search for one. */
 const BLOCK = 1_024
 const MAX_LENGTH = 4_096
-/** Sorts a group after the steps of its last call, and before the next call. */
-const MARK = '*'
 
 /**
  * The receipts that one session's numbered calls put in one log record, which every copy then applies as one row.
@@ -24,7 +23,7 @@ export class ReceiptGroup {
 
   /** Named after its last call, so that deleting finished calls as a range spares a group that is still needed. */
   get row(): string {
-    return sessionCallId(this.session, this.lastSequence) + MARK
+    return groupRow(this.session, this.lastSequence)
   }
 
   takes(batch: Batch, sequence: number): boolean {
@@ -39,10 +38,15 @@ export class ReceiptGroup {
   }
 }
 
+/** Apart from the session's steps, which a search would otherwise have to pass. */
+export function groupRow(session: string, sequence: number): string {
+  return sessionCallId(`${session}*`, sequence)
+}
+
 export function findInGroups(rows: Rows, session: string, sequence: number): string | undefined {
-  const range = { from: sessionCallId(session, sequence), to: `${sessionCallId(session, blockEnd(sequence))}~` }
-  for (const [row, text] of rows.scan(range)) {
-    const start = row.endsWith(MARK) ? text.indexOf(lineStart(sequence)) : -1
+  const range = { from: groupRow(session, sequence), to: justAfter(groupRow(session, blockEnd(sequence))) }
+  for (const [, text] of rows.scan(range)) {
+    const start = text.indexOf(lineStart(sequence))
     if (start === -1) continue
     const end = text.indexOf('\n', start + 1)
     return text.slice(start + lineStart(sequence).length, end === -1 ? undefined : end)

@@ -7,13 +7,15 @@ import { Receipts } from './receipts.js'
 
 function primaryWithCopy() {
   const [store, copy] = [new Store(), new Store()]
-  const clock = { now: () => 0, defer: () => undefined }
+  const time = { now: 0 }
+  const clock = { now: () => time.now, defer: () => undefined }
   const append = (record, commit) => {
     copy.apply(record)
     commit()
   }
   const writer = new Writer({ epoch: 1, append }, store, clock)
   return {
+    time,
     writer,
     copy,
     receipts: new Receipts(store, writer, clock, DEFAULT_SETTINGS),
@@ -72,4 +74,16 @@ test("a record's receipts share a row, and those of finished calls are deleted",
     if (sequence % 50 === 0) commit()
   }
   expect(copy.rows(SystemTable.receipts).size).toBeLessThanOrEqual(6)
+})
+
+test('a slow caller with a long deadline leaves few receipts behind', () => {
+  const { time, writer, receipts, copy, commit } = primaryWithCopy()
+  for (let sequence = 1; sequence <= 1_000; sequence++, time.now += 1_000) {
+    const call = { session: 'ca', sequence, floor: sequence }
+    receipts.writeNumbered(writer.begin(), call, time.now + 86_400_000, { isOk: true, value: '1' })
+    receipts.trim(writer.begin(), call, 1)
+    receipts.tick(time.now)
+    commit()
+  }
+  expect(copy.rows(SystemTable.receipts).size).toBeLessThanOrEqual(66)
 })

@@ -5,9 +5,9 @@ import { justAfter } from '../state/key-ranges.js'
 import { Op, SystemTable, type Store } from '../state/store.js'
 import type { Batch, Writer } from '../state/writer.js'
 import { LastingReceipts } from './lasting-receipts.js'
-import { findInGroups, ReceiptGroup } from './receipt-group.js'
+import { findInGroups, groupRow, ReceiptGroup } from './receipt-group.js'
 
-// Rows: `ID` is a call's receipt, `ID*` those of several numbered calls, `ID#…` a step of a service call, and
+// Rows: `ID` is a call's receipt, `SESSION*…` those of several numbered calls, `ID#…` a step of a service call, and
 // `SESSION!` a session's floor.
 // Every value is `EXPIRY|FINGERPRINT|TAG|OUTCOME`.
 
@@ -126,6 +126,7 @@ export class Receipts {
     entry.unreleasedBytes = 0
     entry.expiresAt = this.shortExpiry()
     batch.add(Op.deleteRange, TABLE, `${session}.`, sessionCallId(session, floor))
+    batch.add(Op.deleteRange, TABLE, groupRow(session, 0), groupRow(session, floor))
     this.write(batch, `${session}!`, entry.expiresAt, '', floor)
   }
 
@@ -170,7 +171,14 @@ export class Receipts {
     let entry = this.floors.get(session)
     if (!entry) {
       const written = Number(this.find(`${session}!`)?.tag ?? 0)
-      entry = { known: written, written, unreleasedBytes: 0, expiresAt: this.shortExpiry(), group: undefined }
+      // What an earlier entry had counted is gone, and a slow session might never count that far again.
+      entry = {
+        known: written,
+        written,
+        unreleasedBytes: TRIM_EVERY_BYTES,
+        expiresAt: this.shortExpiry(),
+        group: undefined,
+      }
       this.floors.set(session, entry)
     }
     return entry

@@ -62,7 +62,7 @@ export class Batch {
 export const NO_WRITES = new Batch()
 NO_WRITES.settle('committed')
 
-/** A primary's way into its log. All that is written in one turn of the event loop becomes one record. */
+/** A primary's way into its log. Under load, all that is written in one turn of the event loop is one record. */
 export class Writer {
   /** Once it is committed, so is all that was written. */
   latest = NO_WRITES

@@ -11,7 +11,7 @@ import {
   ZEROS,
   type FileKind,
 } from './file-format.js'
-import { decodeRecords, encodeFrame, RecordType, SEAL, type JournalRecord } from './records.js'
+import { decodeRecords, encodeFrame, NO_BYTES, RecordType, SEAL, type JournalRecord } from './records.js'
 
 // `log/N.checkpoint` holds every replica as it was when segment `log/N.log` began. Segment 1 needs none.
 
@@ -72,10 +72,11 @@ export async function scanLogFile(
     const reader = new Reader(file, await file.size())
     const { size } = reader
     if (!hasSoundHeader(await reader.read(0, FILE_HEADER_BYTES), kind, path)) return { end: 0, size, ending: 'damaged' }
-    let [lastStart, end, isSealed] = [FILE_HEADER_BYTES, FILE_HEADER_BYTES, false]
+    let [end, isSealed] = [FILE_HEADER_BYTES, false]
+    let lastFrame: Uint8Array = NO_BYTES
     for (let payload; !isSealed && (payload = await reader.frameAt(end));) {
-      lastStart = end
-      end += FRAME_HEADER_BYTES + payload.length
+      lastFrame = await reader.read(end, FRAME_HEADER_BYTES + payload.length)
+      end += lastFrame.length
       for (const record of decodeRecords(payload)) {
         if (record.type === RecordType.seal) isSealed = true
         else visit(record)
@@ -84,8 +85,7 @@ export async function scanLogFile(
     const ending = isSealed ? 'sealed' : await reader.judgeRest(end)
     // We are about to vouch for the last frame, which a killed process may have left readable but not durable. A sync
     // is not enough: once one has failed, Linux never writes those bytes unless they are written again.
-    if (kind === 'log' && ending !== 'damaged')
-      await file.writeAndSync(lastStart, await reader.read(lastStart, end - lastStart))
+    if (kind === 'log' && ending !== 'damaged') await file.writeAndSync(end - lastFrame.length, lastFrame)
     return { end, size, ending }
   } finally {
     await file.close()

@@ -106,7 +106,7 @@ export class NodeFolders implements MetadataStore, BlobStore {
     await Promise.all(this.nodes.map((node) => this.inLane(node, BLOB_FOLDER, removeUnwanted)))
   }
 
-  async vacate(leaving: string, isWanted: (name: string) => boolean): Promise<void> {
+  async vacate(leaving: string, needed: Iterable<string>, isWanted: (name: string) => boolean): Promise<void> {
     const lists = await Promise.all(
       this.nodes.map((node) =>
         this.options
@@ -116,7 +116,7 @@ export class NodeFolders implements MetadataStore, BlobStore {
       ),
     )
     const staying = this.nodes.filter((node) => node !== leaving)
-    for (const name of new Set(lists.flat().filter(isWanted).sort())) {
+    for (const name of new Set([...needed, ...lists.flat().filter(isWanted)].sort())) {
       const file = packFile('blob', await this.get(name))
       // Each folder takes this up after any repair that `get` began there.
       await this.onMajority(staying, BLOB_FOLDER, async (disk) =>

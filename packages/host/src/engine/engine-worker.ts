@@ -5,6 +5,7 @@ import type { AddressInfo } from 'node:net'
 import { parentPort, workerData } from 'node:worker_threads'
 import { encodeError, messageOf, RipstopError, systemClock } from '@ripstop/core'
 import { createGateway, type RunningCluster } from '@ripstop/engine'
+import { IS_LIVE_OVER, isLiveOver } from '../environment/memory.js'
 import { createSharedEnvironment } from '../environment/real-environment.js'
 import { containApps } from './contain-apps.js'
 import type { EngineData, FromEngine, ToEngine } from './protocol.js'
@@ -16,6 +17,7 @@ const LISTEN_BACKLOG = 4096
 
 const data = workerData as EngineData
 const cutSockets = trackSockets()
+Object.defineProperty(globalThis, IS_LIVE_OVER, { value: isLiveOver })
 
 function post(message: FromEngine): void {
   // The supervisor ends the thread when it hears any of these.

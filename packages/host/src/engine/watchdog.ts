@@ -1,5 +1,6 @@
 import { url as debuggerUrl } from 'node:inspector'
 import { findSpinner } from './find-spinner.js'
+import { MemoryRunaway } from './memory-runaway.js'
 import type { Crash } from './protocol.js'
 import { PULSE_MS, type Vitals } from './vitals.js'
 
@@ -8,15 +9,6 @@ const SLOW_MS = 3_000
 const SPIN_MS = 10_000
 /** Anywhere else it may be recovering much state, collecting garbage or waiting for a disk, so it gets longer. */
 const STUCK_MS = 60_000
-
-/**
- * An app that fills the heap without a pause is stopped at this share of it. V8 would end the thread at the limit, but
- * with its sockets open, and that can abort the whole process (see `trackSockets`).
- */
-const RUNAWAY_SHARE = 0.85
-/** Less may be a slow method's garbage, in a heap that state has filled. */
-const LEAST_GROWTH_SHARE = 0.25
-const RUNAWAY_MS = 2 * PULSE_MS
 
 export interface WatchdogListener {
   /** Repeats for as long as the thread stays silent. */
@@ -34,16 +26,15 @@ export function watchPulse(
   maxHeapMb: number,
   listener: WatchdogListener,
 ): () => void {
+  const memory = new MemoryRunaway(threadId, vitals, maxHeapMb * 2 ** 20)
   let lastPulse = vitals.pulse
   let silentMs = 0
-  let residentAtPulse = process.memoryUsage.rss()
   let isLooking = false
 
-  const judge = async (isRunaway: boolean): Promise<void> => {
+  const judge = async (isMemorySuspect: boolean): Promise<void> => {
     const pulse = lastPulse
-    isLooking = true
-    const spinner = await findSpinner(threadId)
-    isLooking = false
+    const isRunaway = isMemorySuspect && (await memory.confirm())
+    const spinner = isRunaway || silentMs >= SPIN_MS ? await findSpinner(threadId) : undefined
     if (vitals.pulse !== pulse) return
     const seconds = Math.round(silentMs / 1000)
     if (spinner) {
@@ -60,16 +51,11 @@ export function watchPulse(
     silentMs = vitals.pulse === lastPulse ? silentMs + PULSE_MS : 0
     lastPulse = vitals.pulse
     if (silentMs >= SLOW_MS) listener.onSlow(silentMs)
-    const resident = process.memoryUsage.rss()
-    if (silentMs === 0) residentAtPulse = resident
-    const grownBytes = resident - residentAtPulse
-    const maxBytes = maxHeapMb * 2 ** 20
-    const isRunaway =
-      silentMs >= RUNAWAY_MS &&
-      grownBytes > LEAST_GROWTH_SHARE * maxBytes &&
-      vitals.memoryBytes + grownBytes > RUNAWAY_SHARE * maxBytes
+    const isMemorySuspect = memory.isSuspect(silentMs)
     // A thread at a breakpoint is silent too.
-    if ((isRunaway || silentMs >= SPIN_MS) && !isLooking && debuggerUrl() === undefined) void judge(isRunaway)
+    if ((!isMemorySuspect && silentMs < SPIN_MS) || isLooking || debuggerUrl() !== undefined) return
+    isLooking = true
+    void judge(isMemorySuspect).finally(() => (isLooking = false))
   }, PULSE_MS)
   return () => clearInterval(timer)
 }

@@ -10,14 +10,29 @@ const MIN_REST_MS = 250
 
 type Collector = (options?: { type: 'minor' }) => void
 
+/** The global under which the engine's thread offers `isLiveOver` to the inspector. */
+export const IS_LIVE_OVER = '__ripstopIsLiveOver'
+
+let collect: Collector | undefined
+
+/** Stored rows are in buffers, which V8 counts apart from its heap. */
+function usedBytes(): number {
+  const { used_heap_size, external_memory } = getHeapStatistics()
+  return used_heap_size + external_memory
+}
+
+/** Collects first, since the figure includes garbage. */
+export function isLiveOver(bytes: number): boolean {
+  collect ??= exposeCollector()
+  collect()
+  // The buffers that one collection finds dead are counted until the next.
+  if (usedBytes() > bytes) collect({ type: 'minor' })
+  return usedBytes() > bytes
+}
+
 /** Gives a cheap test of whether this thread's live objects are near `limitBytes`. */
 export function watchMemory(limitBytes: number): () => boolean {
-  const isOverMark = (): boolean => {
-    // Stored rows are in buffers, which V8 counts apart from its heap.
-    const { used_heap_size, external_memory } = getHeapStatistics()
-    return used_heap_size + external_memory > limitBytes * LOW_SHARE
-  }
-  let collect: Collector | undefined
+  const markBytes = limitBytes * LOW_SHARE
   let isLow = false
   let nextSampleAt = 0
 
@@ -25,14 +40,9 @@ export function watchMemory(limitBytes: number): () => boolean {
     const now = performance.now()
     if (now < nextSampleAt) return isLow
     nextSampleAt = now + SAMPLE_MS
-    isLow = isOverMark()
+    isLow = usedBytes() > markBytes
     if (isLow) {
-      // The figure includes garbage. Only a collection tells whether the heap is really full, or is so no longer.
-      collect ??= exposeCollector()
-      // The buffers that one collection finds dead are counted until the next.
-      collect()
-      if (isOverMark()) collect({ type: 'minor' })
-      isLow = isOverMark()
+      isLow = isLiveOver(markBytes)
       const tookMs = performance.now() - now
       nextSampleAt = now + tookMs + (isLow ? Math.max(MIN_REST_MS, tookMs * REST_PER_COLLECTION) : tookMs)
     }

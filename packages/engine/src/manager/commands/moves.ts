@@ -69,7 +69,7 @@ interface Move {
 
 /**
  * A move is planned from where the primary is. Nobody can foresee a handover or an election, so one that is under way
- * is no reason to refuse: the operation waits until the partition serves again, and plans then.
+ * is no reason to refuse: the operation waits until the partition has a primary again, and plans then.
  */
 async function startMove(
   context: ManagerContext,
@@ -80,20 +80,21 @@ async function startMove(
 ): Promise<Operation> {
   const { map, view, operations } = context
   const record = requireStateful(context, id)
-  if (record.primary && record.successor === undefined && view.leaderOf(record)) {
-    const move = plan(record.primary, false)
-    return operations.start(move.description, move.progress)
-  }
+  const planIfSettled = (latest: PartitionRecord, hasWaited: boolean): Move | undefined =>
+    latest.primary && latest.successor === undefined && view.leaderOf(latest)
+      ? plan(latest.primary, hasWaited)
+      : undefined
+  let move = planIfSettled(record, false)
+  if (move) return operations.start(move.description, move.progress)
   if (to !== undefined) map.requireNode(to)
   if (quorumShortfall(view, record))
     throw new RipstopError(
       'conflict',
       `${id} is not ready for a move: it waits for ${whyNotServing(context, record)?.for}`,
     )
-  let move: Move | undefined
   return operations.start(description, () => {
     const latest = map.requirePartition(id)
-    if (!move && latest.primary && view.isServing(latest)) move = plan(latest.primary, true)
+    move ??= planIfSettled(latest, true)
     return move ? move.progress() : whyNotServing(context, latest)
   })
 }
