@@ -18,7 +18,8 @@ import { decodeRecords, encodeFrame, NO_BYTES, RecordType, SEAL, type JournalRec
 export const LOG_FOLDER = 'log'
 export type LogFileKind = Extract<FileKind, 'log' | 'checkpoint'>
 
-const READ_BYTES = 4 * 2 ** 20
+/** What is read is replayed in one go, while the other nodes of the thread wait. */
+const READ_BYTES = 2 ** 19
 const SEARCH_BYTES = 2 ** 16
 /** Small enough that encoding one frame never holds up a call for long. */
 const CHECKPOINT_FRAME_BYTES = 128 * 2 ** 10
