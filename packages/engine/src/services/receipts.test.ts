@@ -87,3 +87,24 @@ test('a slow caller with a long deadline leaves few receipts behind', () => {
   }
   expect(copy.rows(SystemTable.receipts).size).toBeLessThanOrEqual(66)
 })
+
+test('a sweep deletes what has expired, and spares what is written meanwhile', () => {
+  const number = fc.nat(999)
+  const property = fc.property(
+    fc.array(number, { maxLength: 8 }),
+    fc.array(number, { maxLength: 4 }),
+    (old, meanwhile) => {
+      const { time, writer, receipts, copy, commit } = primaryWithCopy()
+      const idOf = (at) => `n${String(at).padStart(3, '0')}`
+      for (let at = 0; at < 1_000; at += 2) receipts.write(writer.begin(), idOf(at), 1_000, '', 0)
+      for (const at of old) receipts.write(writer.begin(), idOf(at), 60_000, '', 0)
+      commit()
+      for (const at of meanwhile) receipts.write(writer.begin(), idOf(at), 60_000, '', 0)
+      receipts.tick((time.now = 10_000))
+      commit()
+      const left = Array.from(copy.rows(SystemTable.receipts).scan(), ([id]) => id)
+      expect(left).toEqual([...new Set([...old, ...meanwhile].map(idOf))].sort())
+    },
+  )
+  fc.assert(property, { seed: 3, numRuns: 100 })
+})

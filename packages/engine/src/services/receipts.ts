@@ -2,6 +2,7 @@ import { withoutStacks, type Clock, type Settings, type WireError } from '@ripst
 import type { CallOutcome } from '../routing/front.js'
 import { EXPIRY_SLACK_MS, sessionCallId } from '../routing/messages.js'
 import { justAfter } from '../state/key-ranges.js'
+import type { Row } from '../state/page.js'
 import { Op, SystemTable, type Store } from '../state/store.js'
 import type { Batch, Writer } from '../state/writer.js'
 import { LastingReceipts } from './lasting-receipts.js'
@@ -41,6 +42,7 @@ const TRIM_EVERY_BYTES = 64 * 2 ** 10
 /** What a call counts for besides its result, so that small ones are trimmed 64 at a time. */
 const CALL_BYTES = TRIM_EVERY_BYTES / 64
 const SWEEP_ROWS = 2_000
+const LEAST_RANGE_ROWS = 64
 const SWEEP_PAUSE_MS = 1_000
 const NO_OUTCOME: CallOutcome = { isOk: true, value: '' }
 
@@ -151,16 +153,31 @@ export class Receipts {
       // Rows that are on their way into the table are not seen by this pass.
       this.earliestExpiry = this.writer.latest.state === 'pending' ? now : Infinity
     }
-    for (const [key, row] of this.store.rows(TABLE).scan({ from: this.sweepCursor })) {
-      const expiresAt = this.lasting.extend(expiryOf(row))
-      if (expiresAt < now) this.writer.begin().add(Op.deleteIfUnchanged, TABLE, key, row.slice(0, row.indexOf('|') + 1))
-      else this.earliestExpiry = Math.min(this.earliestExpiry, expiresAt)
-      if (--budget > 0) continue
-      this.sweepCursor = justAfter(key)
-      return
-    }
+    const { sweepCursor: from } = this
     this.sweepCursor = undefined
-    this.earliestExpiry = Math.max(this.earliestExpiry, now)
+    const expired: Row[] = []
+    for (const row of this.store.rows(TABLE).scan({ from })) {
+      const expiresAt = this.lasting.extend(expiryOf(row[1]))
+      if (expiresAt < now) expired.push(row)
+      else {
+        this.earliestExpiry = Math.min(this.earliestExpiry, expiresAt)
+        if (expired.length > 0) this.deleteNeighbours(expired.splice(0))
+      }
+      if (--budget > 0) continue
+      this.sweepCursor = justAfter(row[0])
+      break
+    }
+    if (expired.length > 0) this.deleteNeighbours(expired)
+    if (this.sweepCursor === undefined) this.earliestExpiry = Math.max(this.earliestExpiry, now)
+  }
+
+  /** A range costs far less than its rows, but would also take a receipt that is on its way there. */
+  private deleteNeighbours(rows: Row[]): void {
+    const [from, to] = [rows[0]![0], justAfter(rows.at(-1)![0])]
+    const batch = this.writer.begin()
+    if (rows.length >= LEAST_RANGE_ROWS && !this.writer.isSetting(TABLE, from, to))
+      return batch.add(Op.deleteRange, TABLE, from, to)
+    for (const [key, row] of rows) batch.add(Op.deleteIfUnchanged, TABLE, key, row.slice(0, row.indexOf('|') + 1))
   }
 
   private shortExpiry(): number {

@@ -100,6 +100,17 @@ export class Writer {
     return batch
   }
 
+  /** Whether a row from `from` up to `to` has been set in a batch that is not yet committed. */
+  isSetting(table: TableId, from: string, to: string): boolean {
+    for (const { ops } of this.unsettled) {
+      for (let at = 0; at < ops.length; at += 4) {
+        const key = ops[at + 2] as string
+        if (ops[at] === Op.set && ops[at + 1] === table && key >= from && key < to) return true
+      }
+    }
+    return false
+  }
+
   /** A key above all that this partition has handed out, in any epoch. */
   nextOrder(): string {
     return this.orderPrefix + (++this.orderCount).toString(36).padStart(ORDER_COUNT_DIGITS, '0')
