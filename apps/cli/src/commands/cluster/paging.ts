@@ -1,4 +1,4 @@
-import type { Page } from '@ripstop/core'
+import type { SpreadPage } from '@ripstop/core'
 import { Option } from 'commander'
 import { note } from '../../terminal/output.js'
 import { wholeNumberIn } from '../parsers.js'
@@ -14,11 +14,12 @@ export function noteNextPage(cursor: string | undefined): void {
   if (cursor !== undefined) note(`There are more: add --cursor=${cursor}`)
 }
 
-export async function readAll<Item>(read: (cursor: string | undefined) => Promise<Page<Item>>): Promise<Item[]> {
+export async function readAll<Item>(read: (cursor: string | undefined) => Promise<SpreadPage<Item>>): Promise<Item[]> {
   const items: Item[] = []
   let cursor: string | undefined
   do {
     const page = await read(cursor)
+    noteLeftOut(page.leftOut)
     items.push(...page.items)
     cursor = page.nextCursor
   } while (cursor !== undefined)
