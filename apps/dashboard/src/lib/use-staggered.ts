@@ -1,5 +1,8 @@
 'use client'
+import { useIsFetching } from '@tanstack/react-query'
 import { useEffect, useState } from 'react'
+
+const HEAD_START_MS = 300
 
 const waiting = new Set<() => void>()
 let isScheduled = false
@@ -22,14 +25,25 @@ function scheduleNext(): void {
   })
 }
 
-/** False at first. It turns true for one component at a time, when the browser has nothing else to do. */
+/**
+ * False at first. It turns true for one component at a time, when the browser has nothing else to do. The page's first
+ * answers get a moment's head start, since one that arrives during slow work has to wait for it.
+ */
 export function useStaggered(): boolean {
   const [isDue, setDue] = useState(false)
+  const isPageLoading = useIsFetching({ predicate: ({ state }) => !isDue && state.data === undefined }) > 0
   useEffect(() => {
+    if (isDue) return undefined
     const start = (): void => setDue(true)
-    waiting.add(start)
-    scheduleNext()
-    return () => void waiting.delete(start)
-  }, [])
+    const join = (): void => {
+      waiting.add(start)
+      scheduleNext()
+    }
+    const timer = setTimeout(join, isPageLoading ? HEAD_START_MS : 0)
+    return () => {
+      clearTimeout(timer)
+      waiting.delete(start)
+    }
+  }, [isDue, isPageLoading])
   return isDue
 }
