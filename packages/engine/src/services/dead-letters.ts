@@ -3,7 +3,7 @@ import { retryDelayMs } from '@ripstop/resilience'
 import type { CallOutcome } from '../routing/front.js'
 import { SystemTable } from '../state/store.js'
 import type { Batch } from '../state/writer.js'
-import { EventThrottle } from './event-throttle.js'
+import { Throttle } from '../throttle.js'
 import type { DurableInvocation, DurableMessage } from './inbox.js'
 import type { Primary } from './primary.js'
 
@@ -19,7 +19,7 @@ export function describeActor(type: string, actor: string | undefined): string {
 /** Decides what becomes of a failed message or reminder, and keeps those whose retries are spent. */
 export class DeadLetters {
   private reported = 0
-  private readonly events = new EventThrottle()
+  private readonly events = new Throttle()
   private readonly resolving = new Set<string>()
 
   constructor(private readonly primary: Primary) {}

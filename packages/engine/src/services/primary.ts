@@ -3,9 +3,9 @@ import type { Leadership } from '../backend.js'
 import type { ProbeMessage } from '../routing/messages.js'
 import { Transactions } from '../state/transactions.js'
 import { NO_WRITES, Writer, type Batch } from '../state/writer.js'
+import { Throttle } from '../throttle.js'
 import { Calls, IncomingCall } from './calls.js'
 import { DeadLetters } from './dead-letters.js'
-import { EventThrottle } from './event-throttle.js'
 import { Inbox } from './inbox.js'
 import { redacted, refusal, type Invocation } from './invocation.js'
 import { Outbox } from './outbox.js'
@@ -48,7 +48,7 @@ export class Primary {
 
   /** Admitted, and not yet answered. */
   private readonly work = new ChurnMap<Invocation, Invocation>()
-  private readonly cycleEvents = new EventThrottle()
+  private readonly cycleEvents = new Throttle()
   private idleTicks = 0
   private drainStartedAt = 0
   private onDrained?: () => void

@@ -1,7 +1,7 @@
 const QUIET_MS = 1_000
 
-/** Events are never dropped, so something that can happen in floods writes one a second. */
-export class EventThrottle {
+/** Lets something that can happen in floods write one event or log line a second. */
+export class Throttle {
   private lastAt = -Infinity
 
   admits(now: number): boolean {
